@@ -1,0 +1,67 @@
+"""Plain NumPy twins of the numerical functions, under the same names.
+
+They are there to be read and to be tested against. They take clean arrays, one forecaster at a
+time, check nothing, and share no code with the rest of the package.
+
+>>> from fastcal import reference
+>>> round(reference.ece([1, 0], [0.92, 1.0]), 6)
+0.46
+"""
+
+from fastcal.reference.calibrators import (
+    adjust_prior,
+    fit_beta,
+    fit_isotonic,
+    fit_platt,
+    fit_venn_abers,
+    pav,
+)
+from fastcal.reference.metrics import (
+    ace,
+    average_precision,
+    binned_metrics,
+    brier_decomposition,
+    brier_score,
+    calibration_line,
+    corp_decomposition,
+    ece,
+    log_loss,
+    mce,
+    reliability_curve,
+    roc_auc,
+    smooth_ece,
+)
+from fastcal.reference.pooling import (
+    arithmetic_mean,
+    geometric_mean,
+    logit_mean,
+    median,
+    trimmed_mean,
+)
+
+__all__ = [
+    "ace",
+    "adjust_prior",
+    "arithmetic_mean",
+    "average_precision",
+    "binned_metrics",
+    "brier_decomposition",
+    "brier_score",
+    "calibration_line",
+    "corp_decomposition",
+    "ece",
+    "fit_beta",
+    "fit_isotonic",
+    "fit_platt",
+    "fit_venn_abers",
+    "geometric_mean",
+    "log_loss",
+    "logit_mean",
+    "mce",
+    "median",
+    "pav",
+    "reliability_curve",
+    "roc_auc",
+    "smooth_ece",
+    "trimmed_mean",
+]
