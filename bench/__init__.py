@@ -1,0 +1,1 @@
+"""One table of cases, read by `python -m bench.ratios`, pytest-benchmark and asv."""

@@ -1,0 +1,1 @@
+"""The table: one module a topic, each with a list `CASES`. `bench.table` describes a case."""
