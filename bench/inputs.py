@@ -21,6 +21,7 @@ BINARY_VARIANTS = vary(
     form=["strided", "pandas", "polars"],
     scores=["sorted", "tied", "rare", "piled"],
 )
+BATCH_VARIANTS = [{"n": 546, "rows": 500}, {"n": 30, "rows": 10_000}, {"n": 200_000, "rows": 5}]
 
 
 @lru_cache(maxsize=8)
@@ -64,7 +65,9 @@ def held_as(values, form):
 
 
 def binary(n, scores="beta", dtype="float64", outcome="int64", form="numpy", weighted=False, **kw):
-    """`f(y, p)`"""
+    """`f(y, p)`, or with the option `rows` a `batch`."""
+    if "rows" in kw:
+        return batch(n, form=form, **kw)
     y, p = forecasts(n, scores)
     if weighted:
         kw["sample_weight"] = held_as(weights(n), form)

@@ -78,6 +78,7 @@ class Peer:
 
     result : turns its return value into what is compared, untimed.
     slow : never the fastest, so it runs only on the case's base input and its smallest one.
+    base_only : it does less work than ours, and is there only as the base input's target.
     atol : a wider absolute tolerance, for a peer that is less exact. Say why in a comment.
     differs : why its result is not comparable with ours; it is then timed only.
     """
@@ -85,6 +86,7 @@ class Peer:
     function: Callable
     result: Callable = lambda value: value
     slow: bool = False
+    base_only: bool = False
     atol: float | None = None
     differs: str = ""
 
@@ -191,9 +193,10 @@ class Row:
 
     def peers(self) -> dict[str, Peer]:
         peers = {k: p if isinstance(p, Peer) else Peer(p) for k, p in self.case.peers.items()}
-        if self.is_base or self.options == self.smallest.options:
+        if self.is_base:
             return peers
-        return {name: peer for name, peer in peers.items() if not peer.slow}
+        is_smallest = self.options == self.smallest.options
+        return {k: p for k, p in peers.items() if not p.base_only and (is_smallest or not p.slow)}
 
     def check(self, ours: Any, theirs: Any, name: str) -> None:
         """Raise AssertionError unless our result agrees with the named peer's."""

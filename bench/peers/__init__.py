@@ -1,0 +1,1 @@
+"""The fastest few lines of unchecked NumPy we know for each job. A faster one is always welcome."""
