@@ -10,7 +10,11 @@ from bench.table import SMALL, Row, Skip, Thunk
 
 BATCH_SECONDS = 0.002  # short calls are timed in batches this long
 PEER_SECONDS = 0.25  # a call leaves the rotation once it has used this much
-ROUNDS = 7
+ROUNDS = 4
+# Idle OpenMP and BLAS threads spin for a while, at the expense of whoever is next. So a call long
+# enough to use threads is repeated until they have stopped.
+THREADED_SECONDS = 20e-6
+TURN_SECONDS = 0.04
 OVERHEAD_SECONDS = 4e-6  # what checking the input may cost at n = 546
 SCRATCH_BYTES = 4 << 20  # tiles and histograms, which do not grow with n
 
@@ -28,7 +32,9 @@ def alternate(thunks: dict[str, Thunk], first: dict[str, float], effort: float) 
     spent = dict(best)
     for _ in range(round(ROUNDS * effort)):
         for name, thunk in thunks.items():
-            if spent[name] < PEER_SECONDS * effort:
+            turn = TURN_SECONDS if best[name] > THREADED_SECONDS else BATCH_SECONDS
+            until = min(spent[name] + turn, PEER_SECONDS * effort)
+            while spent[name] < until:
                 number = int(BATCH_SECONDS / best[name]) + 1
                 time = seconds(thunk, number)
                 best[name] = min(best[name], time)

@@ -24,8 +24,17 @@ def rows_of(peers, **more):
 def record(case, seconds, peers, target):
     goal = {"peer": "numpy", "ratio": peers["numpy"] / seconds, "target": target}
     return {
-        **{"case": case, "input": "n=9", "n": 9, "base": True, "headline": True, "reads": None},
-        **{"seconds": seconds, "peers": peers, "goals": [goal], "skipped": {}, "not_compared": {}},
+        "case": case,
+        "input": "n=9",
+        "n": 9,
+        "base": True,
+        "headline": True,
+        "reads": None,
+        "seconds": seconds,
+        "peers": peers,
+        "goals": [goal],
+        "skipped": {},
+        "not_compared": {},
     }
 
 
