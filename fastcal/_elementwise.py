@@ -1,0 +1,43 @@
+"""Runs a checked curve over scores of any shape."""
+
+from typing import Any
+
+import numpy as np
+
+from fastcal._inputs import as_floats, faults
+from fastcal._inputs.options import omits_missing
+from fastcal._inputs.sample import frozen
+from fastcal.kernels._jit import Array, Kernel
+from fastcal.kernels._launcher import count_chunks, launch
+from fastcal.kernels._map import HAS_INVALID
+
+_LOGIT_CURE = (
+    'turn them into probabilities, or fit with transform="identity" or isotonic regression'
+)
+
+
+def transform_rows(
+    curve: Kernel, settings: Any, rows: Array, n_rows: int, domain: int, nan_policy: str,
+    shape: tuple[int, ...],
+) -> Array:  # fmt: skip
+    """Apply row ``k`` of the settings to row ``k`` of the scores, which may repeat.
+
+    ``shape`` is only for naming positions in errors.
+    """
+    omit = omits_missing(nan_policy)
+    out = np.empty((n_rows, rows.shape[1]))
+    states = np.empty(n_rows * count_chunks(rows.shape[1]), np.int8)
+    launch(curve, len(states), 4 * out.size, frozen(rows), domain, settings, out, states)
+    if np.count_nonzero(states) and (not omit or states.max() == HAS_INVALID):
+        faults.check_values(rows, "score", domain, omit, faults.locator(shape), _LOGIT_CURE)
+    return out
+
+
+def transform(curve: Kernel, settings: Any, scores: Any, domain: int, nan_policy: str) -> Any:
+    """Apply one curve to every score; a single number gives a float."""
+    array = as_floats(scores, "score")
+    if array.ndim == 1:
+        return transform_rows(curve, settings, array[None], 1, domain, nan_policy, array.shape)[0]
+    rows = array.reshape(1, -1)
+    out = transform_rows(curve, settings, rows, 1, domain, nan_policy, array.shape)
+    return out.reshape(array.shape) if array.ndim else out.item()

@@ -1,0 +1,15 @@
+"""The one door for containers, labels, weights, missing values and axes."""
+
+from fastcal._inputs.containers import as_array, as_floats, is_dask, named_columns
+from fastcal._inputs.sample import NO_OUTCOMES, Sample, domain_of, read
+
+__all__ = [
+    "NO_OUTCOMES",
+    "Sample",
+    "as_array",
+    "as_floats",
+    "domain_of",
+    "is_dask",
+    "named_columns",
+    "read",
+]

@@ -1,0 +1,128 @@
+"""Fitted objects as versioned JSON. docs/file-format.md describes the format."""
+
+import json
+import math
+import os
+import uuid
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fastcal.kernels._jit import Array
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 1 << 28
+
+_KINDS: dict[str, type["Fitted"]] = {}
+
+
+class Fitted:
+    """The base of every record that can be saved. A subclass names its ``kind``."""
+
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            _KINDS[cls.kind] = cls
+
+    @classmethod
+    def _restore(cls, saved: dict[str, Any]) -> Self:
+        """Build from saved fields, raising ValueError for any that no fit could have produced."""
+        raise NotImplementedError
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if type(value) is np.ndarray:
+                value.setflags(False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_document, (to_document(self),)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a JSON file for `fastcal.load`. A file already there is replaced in one step."""
+        text = json.dumps(to_document(self), allow_nan=False) + "\n"
+        if len(text) > MAX_FILE_BYTES:
+            raise ValueError(f"this would take over {MAX_FILE_BYTES >> 20} MiB, too much to load")
+        target = Path(path).resolve()
+        if not target.parent.is_dir():
+            raise FileNotFoundError(f"cannot save {path}: there is no folder {target.parent}")
+        draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+        try:
+            with draft.open("x", encoding="utf-8") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, Fitted):
+        record: Any = value
+        return {"kind": value.kind} | {
+            field.name: _encode(getattr(value, field.name)) for field in fields(record)
+        }
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return [_encode(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+def to_document(fitted: Fitted) -> dict[str, Any]:
+    """What is written to a file."""
+    return {"format": "fastcal", "version": FORMAT_VERSION, **_encode(fitted)}
+
+
+def from_document(document: Any) -> Any:
+    """The inverse of `to_document`, with every field checked."""
+    if not isinstance(document, dict) or document.get("format") != "fastcal":
+        raise ValueError("it is not a saved fastcal calibrator or pool")
+    version = document.get("version")
+    if type(version) is not int or version < 1:
+        raise ValueError(f"its format version, {version!r}, is not a positive integer")
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"its format version, {version}, is newer than this fastcal reads; upgrade fastcal"
+        )
+    return restore({k: v for k, v in document.items() if k not in ("format", "version")})
+
+
+def restore(saved: Any) -> Any:
+    """A fitted object from its ``kind`` and fields, whether nested in another or not."""
+    kind = saved.get("kind") if isinstance(saved, dict) else None
+    if not isinstance(kind, str) or kind not in _KINDS:
+        raise ValueError(f"its kind, {kind!r}, is unknown to this version of fastcal")
+    cls: Any = _KINDS[kind]
+    expected = {"kind", *(field.name for field in fields(cls))}
+    if absent := expected - saved.keys():
+        raise ValueError(f"the field {min(absent)!r} is missing")
+    if extra := saved.keys() - expected:
+        raise ValueError(f"the field {min(extra)!r} does not belong to kind {kind!r}")
+    return cls._restore(saved)
+
+
+def saved_numbers(
+    saved: dict[str, Any], name: str, low: float = -math.inf, high: float = math.inf
+) -> Array:
+    """A saved number or rectangular array as float64, finite and within its bounds."""
+    items = np.array(saved[name], dtype=object)
+    if items.size == 0 or items.ndim > 32 or not set(map(type, items.flat)) <= {int, float}:
+        raise ValueError(f"{name!r} must be a number or a rectangular array of numbers")
+    values = items.astype(np.float64)
+    if not (np.isfinite(values) & (values >= low) & (values <= high)).all():
+        raise ValueError(f"{name!r} must be finite and within [{low:g}, {high:g}]")
+    return values
+
+
+def saved_names(saved: dict[str, Any], count: int) -> tuple[str, ...] | None:
+    """The saved names of ``count`` models, if they have any."""
+    names = saved["names"]
+    if names is None:
+        return None
+    if not isinstance(names, list) or len(names) != count or set(map(type, names)) != {str}:
+        raise ValueError(f"'names' must be null or a list of {count} strings")
+    return tuple(names)

@@ -1,0 +1,93 @@
+"""Calibration errors, the Brier decomposition and reliability curves, from a histogram's sums."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastcal.kernels._histogram import CELLS, SQUARED_ERROR, SQUARED_PROB
+from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._scan import TOTAL
+
+ECE, MCE, BRIER, RELIABILITY, RESOLUTION, UNCERTAINTY, VARIANCE, COVARIANCE, DEBIASED = range(9)
+SUMMARY_WIDTH = 9
+
+
+@inline
+def _bin(sums: Array, index: int) -> tuple[float, float, float]:
+    """The weight, mean probability and observed frequency of a bin."""
+    at = CELLS + 4 * index
+    count = sums[at] + sums[at + 2]
+    return count, (sums[at + 1] + sums[at + 3]) / count, sums[at + 2] / count
+
+
+@inline
+def _effective_size(sums: Array, squares: Any, row: int, index: int) -> float:
+    """How many unweighted rows would pin down the bin's frequency as well as these do.
+
+    ``squares`` is the same histogram with squared weights, given for sampling weights only.
+    """
+    count, _, frequency = _bin(sums[row], index)
+    if squares is None:
+        return count
+    negative, positive = squares[row, CELLS + 4 * index], squares[row, CELLS + 4 * index + 2]
+    if 0.0 < frequency < 1.0:
+        return count**2 / (negative * frequency / (1 - frequency) + positive * (1 / frequency - 1))
+    return count**2 / (negative + positive)
+
+
+@kernel
+def summarise(sums: Array, min_count: float, squares: Any) -> Array:
+    """One row of ECE, MCE, ... for each row of sums. MCE is NaN if no bin has ``min_count``."""
+    n_bins = (sums.shape[1] - CELLS) // 4
+    summary = np.empty((sums.shape[0], SUMMARY_WIDTH))
+    for row in range(sums.shape[0]):
+        own, total = sums[row], sums[row, TOTAL]
+        events = non_events = event_prob = 0.0
+        for at in range(CELLS, own.size, 4):
+            non_events += own[at]
+            events += own[at + 2]
+            event_prob += own[at + 3]
+        rate = events / (events + non_events)
+        ece = reliability = resolution = debiased = 0.0
+        variance, covariance, mce = own[SQUARED_PROB] / total, event_prob / total, -1.0
+        for index in range(n_bins):
+            count, mean_prob, frequency = _bin(own, index)
+            if count == 0.0:
+                continue
+            share, gap = count / total, abs(frequency - mean_prob)
+            ece += share * gap
+            if count >= min_count and gap > mce:
+                mce = gap
+            reliability += share * gap**2
+            resolution += share * (frequency - rate) ** 2
+            variance -= share * mean_prob**2
+            covariance -= share * mean_prob * frequency
+            size = _effective_size(sums, squares, row, index)
+            if size > 1.0 + 1e-9:
+                debiased += share * (gap**2 - frequency * (1.0 - frequency) / (size - 1.0))
+        out = summary[row]
+        out[ECE], out[MCE] = ece, mce if mce >= 0.0 else np.nan
+        out[BRIER], out[UNCERTAINTY] = own[SQUARED_ERROR] / total, rate * (1.0 - rate)
+        out[RELIABILITY], out[RESOLUTION] = reliability, resolution
+        out[VARIANCE], out[COVARIANCE] = max(variance, 0.0), 2.0 * covariance
+        out[DEBIASED] = max(debiased, 0.0)
+    return summary
+
+
+@kernel
+def trace_curve(sums: Array, z: float, squares: Any) -> Array:
+    """Count, mean probability, frequency and Wilson limits, each of shape (rows, bins)."""
+    n_bins = (sums.shape[1] - CELLS) // 4
+    curve = np.empty((5, sums.shape[0], n_bins))
+    for row in range(sums.shape[0]):
+        for index in range(n_bins):
+            count, mean_prob, frequency = _bin(sums[row], index)
+            pull = z**2 / _effective_size(sums, squares, row, index)
+            reach = math.sqrt(pull * frequency * (1.0 - frequency) + pull**2 / 4.0)
+            out = curve[:, row, index]
+            out[0], out[1], out[2] = count, mean_prob, frequency
+            # Written so that a frequency of 0 or 1 gives a limit of exactly 0 or 1.
+            out[3] = frequency**2 / (frequency + pull / 2.0 + reach)
+            out[4] = 1.0 - (1.0 - frequency) ** 2 / (1.0 - frequency + pull / 2.0 + reach)
+    return curve

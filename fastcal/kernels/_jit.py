@@ -1,0 +1,40 @@
+"""The decorators that every kernel is compiled with.
+
+Kernels import each other as ``from fastcal.kernels.NAME import ...``: the cache follows those lines.
+Every flag is named, because a callee inherits from its first caller whatever it leaves unset.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numpy.typing import NDArray
+
+from fastcal.kernels._cache import KernelCache
+
+Array = NDArray[Any]
+Kernel = Any  # a Numba dispatcher
+
+
+def _decorator(*, cached: bool = True, **options: Any) -> Callable[[Callable[..., Any]], Kernel]:
+    def compile_lazily(function: Callable[..., Any]) -> Kernel:
+        dispatcher: Kernel = numba.njit(
+            nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+        )(function)
+        if cached:
+            dispatcher._cache = KernelCache(function)
+        return dispatcher
+
+    return compile_lazily
+
+
+kernel = _decorator(fastmath=False)
+"""Strict IEEE arithmetic."""
+
+summing_kernel = _decorator(fastmath={"reassoc", "contract", "nsz"})
+"""May reorder sums, so that they vectorise. NaN and infinity keep their meaning."""
+
+inline = _decorator(cached=False, fastmath=False, forceinline=True, no_cpython_wrapper=True)
+"""A strict helper for other kernels' inner loops. Python cannot call it."""
+
+driver = _decorator(fastmath=False, parallel=True)

@@ -1,0 +1,156 @@
+"""The one place that spreads work over threads.
+
+A job is a serial kernel ``work(first, last, *arguments)`` that handles pieces ``first`` to
+``last - 1`` and writes each piece's result to its own slot. The input's size alone decides what
+the pieces are, so the bits do not depend on how they are shared out.
+"""
+
+import multiprocessing
+import os
+import threading
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import prange, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from fastcal.kernels._jit import Kernel, driver, inline, kernel
+
+PARALLEL_COST = 1 << 17
+"""Below this many simple operations, starting threads costs more than it saves."""
+
+CHUNK = 1 << 14
+"""Values in one piece of a long row."""
+
+_TASK = ir.FunctionType(cgutils.intp_t, [cgutils.intp_t] * 3)
+_one_at_a_time = threading.Lock()
+_addresses: dict[Any, int] = {}
+
+
+def _started_layer() -> str | None:
+    try:
+        return numba.threading_layer()
+    except ValueError:
+        return None
+
+
+# GNU OpenMP kills a forked child at its first parallel call. The fork may precede this import.
+_threads_usable = multiprocessing.parent_process() is None or _started_layer() != "omp"
+
+
+def _after_fork() -> None:
+    global _one_at_a_time, _threads_usable
+    _one_at_a_time = threading.Lock()
+    _threads_usable = _started_layer() != "omp"
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+@intrinsic
+def _bind(typing_context: Any, address: Any, job: Any) -> Any:
+    """Put ``job`` on the stack, and make a task that passes it to the kernel at ``address``.
+
+    Gives the addresses of both, so that one driver serves kernels of every signature.
+    """
+    bound = types.Tuple([types.intp, job])
+    argument_types = (types.intp, types.intp, *job)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = cgutils.alloca_once_value(builder, context.make_tuple(builder, bound, values))
+        task = ir.Function(builder.module, _TASK, builder.module.get_unique_name("fastcal_task"))
+        task.linkage = "internal"
+        body = ir.IRBuilder(task.append_basic_block())
+        target, held = cgutils.unpack_tuple(body, body.load(body.inttoptr(task.args[0], data.type)))
+        kernel_type = context.call_conv.get_function_type(types.none, argument_types)
+        status, _ = context.call_conv.call_function(
+            body,
+            body.inttoptr(target, kernel_type.as_pointer()),
+            types.none,
+            argument_types,
+            [*task.args[1:], *cgutils.unpack_tuple(body, held)],
+        )
+        body.ret(body.zext(status.is_error, cgutils.intp_t))
+        addresses = [builder.ptrtoint(pointer, cgutils.intp_t) for pointer in (task, data)]
+        return context.make_tuple(builder, signature.return_type, addresses)
+
+    return types.UniTuple(types.intp, 2)(types.intp, job), generate
+
+
+@intrinsic
+def _run(typing_context: Any, task: Any, data: Any, first: Any, last: Any) -> Any:
+    """Run a task made by `_bind`; 1 if its kernel raised."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.call(builder.inttoptr(values[0], _TASK.as_pointer()), values[1:])
+
+    return types.intp(types.intp, types.intp, types.intp, types.intp), generate
+
+
+@driver
+def _drive(task: int, data: int, n_pieces: int, n_threads: int) -> int:
+    # Calling by address keeps kernels out of this function: it compiles once, and the threads run
+    # the very machine code that the serial path runs.
+    failures = 0
+    for thread in prange(n_threads):
+        share = np.intp(thread) * n_pieces
+        failures += _run(task, data, share // n_threads, (share + n_pieces) // n_threads)
+    return failures
+
+
+@kernel
+def _spread(address: int, n_pieces: int, n_threads: int, job: tuple[Any, ...]) -> int:
+    task, data = _bind(address, job)
+    return _drive(task, data, n_pieces, n_threads)
+
+
+def _form(value: Any) -> Any:
+    """What decides an argument's Numba type; much quicker than `numba.typeof`."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return (type(value), *map(_form, value)) if isinstance(value, tuple) else type(value)
+
+
+def _address(work: Kernel, arguments: tuple[Any, ...]) -> int:
+    key = work, _form(arguments)
+    if key not in _addresses:
+        signature = tuple(map(numba.typeof, (0, 0, *arguments)))
+        work.compile(signature)
+        compiled = work.overloads[signature]
+        _addresses[key] = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    return _addresses[key]
+
+
+def launch(work: Kernel, n_pieces: int, cost: int, *arguments: Any) -> None:
+    """Run ``work`` on every piece: on all threads where that is safe and worth ``cost``."""
+    # The workqueue layer aborts when two threads enter it. On any layer, the cores are then busy.
+    worthwhile = cost >= PARALLEL_COST and n_pieces > 1 and _threads_usable
+    lock = _one_at_a_time
+    if not (worthwhile and lock.acquire(blocking=False)):
+        work(0, n_pieces, *arguments)
+        return
+    try:
+        n_threads = min(n_pieces, numba.get_num_threads())
+        if n_threads == 1:
+            work(0, n_pieces, *arguments)
+        elif _spread(_address(work, arguments), n_pieces, n_threads, arguments):
+            raise RuntimeError(f"{work.__name__} failed on a thread; memory may have run out")
+    finally:
+        lock.release()
+
+
+def count_chunks(n: int, chunk: int = CHUNK) -> int:
+    """How many pieces a row of ``n`` values is cut into."""
+    return -(-n // chunk)
+
+
+@inline
+def locate_piece(piece: int, n: int, chunk: int) -> tuple[int, int, int]:
+    """The row, start and stop of a piece, where rows of ``n`` values are cut every ``chunk``."""
+    per_row = (n + chunk - 1) // chunk
+    start = piece % per_row * chunk
+    return piece // per_row, start, min(start + chunk, n)

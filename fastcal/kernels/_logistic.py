@@ -1,0 +1,241 @@
+"""Newton's method for logistic regression on one or two features of a score.
+
+The solver never touches the data. A pass sums the loss and its derivatives at each fit's
+trial point, and `advance` moves the point, so the same steps serve short rows and long ones.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastcal.kernels._jit import Array, inline, kernel, summing_kernel
+from fastcal.kernels._scan import HEADER, reducer
+from fastcal.kernels._survey import (
+    EVENTS,
+    HIGH_0,
+    HIGH_1,
+    MINUS_LOW_0,
+    MINUS_LOW_1,
+    NON_EVENTS,
+    platt_targets,
+    value_range,
+)
+from fastcal.kernels._vector import clamped_pair, decay, log_normal, logit, sum_logs, weight_at
+
+# Features: the score itself; its logit; or log p and -log(1 - p).
+IDENTITY, LOGIT, BETA = range(3)
+# When the outcomes are replaced by Platt's targets.
+NEVER, ALWAYS, IF_UNBOUNDED = range(3)
+RUNNING, CONVERGED, ONE_CLASS, SEPARATED, STALLED = range(5)
+
+MAX_PASSES = 300
+PASS_WIDTH = HEADER + 10  # the loss, 3 slopes, and 6 curvatures
+
+FIT = np.dtype(
+    [
+        ("link", np.int64),
+        ("status", np.int64),
+        ("passes", np.int64),
+        ("eps", np.float64),
+        ("scale", np.float64),  # a power of two that brings an IDENTITY score near 1
+        ("loss", np.float64),  # at the best point
+        ("targets", np.float64, 2),
+        # Each of these is for (1, first feature, second feature).
+        ("free", np.float64, 3),
+        ("centre", np.float64, 3),
+        ("low", np.float64, 3),
+        ("high", np.float64, 3),
+        ("best", np.float64, 3),
+        ("trial", np.float64, 3),
+        ("result", np.float64, 3),  # the coefficients of the features as they are
+        ("curvature", np.float64, 3),  # what is left of each after the earlier ones
+    ]
+)
+
+
+@inline
+def _beta_features(p: float, eps: float) -> tuple[float, float]:
+    event, no_event = clamped_pair(p, eps)
+    return log_normal(event), -log_normal(no_event)
+
+
+@kernel
+def _features(fit: Any, score: float) -> tuple[float, float]:
+    if fit.link == IDENTITY:
+        return score * fit.scale, 0.0
+    return (logit(score, fit.eps), 0.0) if fit.link == LOGIT else _beta_features(score, fit.eps)
+
+
+@kernel
+def begin(fits: Array, survey: Array, link: int, smooth: int, eps: Array) -> None:
+    """Start each of the zeroed ``fits`` from the flat curve. ``survey`` and ``eps`` may repeat."""
+    for row in range(fits.size):
+        fit, own = fits[row], survey[row % survey.shape[0]]
+        low, high = value_range(own)
+        fit.link, fit.eps, fit.loss = link, eps[row % eps.size], np.inf
+        fit.scale = math.ldexp(1.0, -max(-1000, min(math.frexp(max(-low, high))[1], 1000)))
+        fit.low[1], fit.low[2] = _features(fit, low)
+        fit.high[1], fit.high[2] = _features(fit, high)
+        fit.free[0] = fit.low[0] = fit.high[0] = 1.0
+        for k in (1, 2):
+            fit.free[k] = fit.high[k] > fit.low[k]
+            fit.centre[k] = (fit.low[k] + fit.high[k]) / 2.0
+        if own[EVENTS] == 0.0 or own[NON_EVENTS] == 0.0:
+            fit.status, fit.free[1], fit.free[2] = ONE_CLASS, 0.0, 0.0
+        elif fit.free[1] or fit.free[2]:
+            for top, bottom in ((HIGH_0, MINUS_LOW_1), (HIGH_1, MINUS_LOW_0)):
+                if _features(fit, own[top]) <= _features(fit, -own[bottom]):
+                    fit.status = SEPARATED
+        targets = 0.0, 1.0
+        if smooth == ALWAYS or (smooth == IF_UNBOUNDED and fit.status != RUNNING):
+            targets, fit.status = platt_targets(own), RUNNING
+        fit.targets[0], fit.targets[1] = targets
+        events = targets[0] * own[NON_EVENTS] + targets[1] * own[EVENTS]
+        non_events = (1.0 - targets[0]) * own[NON_EVENTS] + (1.0 - targets[1]) * own[EVENTS]
+        fit.trial[0] = math.log(events / non_events)
+
+
+@summing_kernel
+def _add_derivatives(y: Array, u: Array, v: Any, w: Any, fit: Any, sums: Array) -> None:
+    """Add a tile's terms; ``u`` and ``v`` are centred features. Overwrites ``y``."""
+    c, a, b = fit.trial[0], fit.trial[1], fit.trial[2]
+    target_0, target_1 = fit.targets[0], fit.targets[1]
+    loss = g = gu = gv = h = hu = huu = hv = huv = hvv = 0.0
+    for i in range(u.size):
+        z = c + a * u[i] if v is None else c + a * u[i] + b * v[i]
+        target = target_1 if y[i] > 0.0 else target_0
+        # Work from the nearer of 0 and 1, so that nothing cancels in the tails.
+        miss = 1.0 - target if z > 0.0 else target
+        odds = decay(z)
+        y[i] = 1.0 + odds
+        share = 1.0 / (1.0 + odds)
+        excess = weight_at(w, i) * (odds * share - miss)
+        slope = -excess if z > 0.0 else excess
+        curvature = weight_at(w, i) * odds * share * share
+        loss += weight_at(w, i) * miss * abs(z)
+        g, gu = g + slope, gu + slope * u[i]
+        h, hu, huu = h + curvature, hu + curvature * u[i], huu + curvature * u[i] * u[i]
+        if v is not None:
+            gv, hv = gv + slope * v[i], hv + curvature * v[i]
+            huv, hvv = huv + curvature * u[i] * v[i], hvv + curvature * v[i] * v[i]
+    for slot, term in enumerate((loss + sum_logs(y, w), g, gu, gv, h, hu, huu, hv, huv, hvv)):
+        sums[slot] += term
+
+
+@kernel
+def _fold_line(y: Array, x: Array, w: Any, sums: Array, _: Array, fits: Array, row: int) -> None:
+    fit = fits[row]
+    if fit.status != RUNNING:
+        return
+    centre, scale, eps = fit.centre[1], fit.scale, fit.eps
+    if fit.link == LOGIT:
+        for i in range(x.size):
+            x[i] = logit(x[i], eps) - centre
+    else:
+        for i in range(x.size):
+            x[i] = x[i] * scale - centre
+    _add_derivatives(y, x, None, w, fit, sums)
+
+
+@kernel
+def _fold_beta(y: Array, p: Array, w: Any, sums: Array, v: Array, fits: Array, row: int) -> None:
+    fit = fits[row]
+    if fit.status != RUNNING:
+        return
+    centre_u, centre_v, eps = fit.centre[1], fit.centre[2], fit.eps
+    for i in range(p.size):
+        first, second = _beta_features(p[i], eps)
+        p[i], v[i] = first - centre_u, second - centre_v
+    _add_derivatives(y, p, v, w, fit, sums)
+
+
+line_pass, beta_pass = reducer(_fold_line), reducer(_fold_beta)
+"""Settings: the array of fits."""
+
+
+@inline
+def _pivot(remainder: float, whole: float) -> float:
+    # Rounding can leave nothing of a curvature. A floor makes that step long, not infinite.
+    return max(remainder, 1e-13 * whole, 1e-280)
+
+
+@kernel
+def _newton_step(fit: Any, sums: Array) -> tuple[float, float, float, float]:
+    """Solve for the step, and return it with its mean square effect on the fitted logits.
+
+    Each feature is first moved to its curvature-weighted mean, which keeps offsets and outliers
+    from costing precision and leaves the intercept uncoupled.
+    """
+    g, gu, gv, h, hu, huu, hv, huv, hvv = (
+        sums[1], sums[2], sums[3], _pivot(sums[4], 0.0), sums[5], sums[6], sums[7], sums[8], sums[9]
+    )  # fmt: skip
+    # Rounded as the centres will be, so that the curve stays the same.
+    mean_u = (fit.centre[1] + hu / h) - fit.centre[1]
+    mean_v = (fit.centre[2] + hv / h) - fit.centre[2]
+    fit.centre[1] += mean_u
+    fit.centre[2] += mean_v
+    fit.best[0] += fit.best[1] * mean_u + fit.best[2] * mean_v
+    gu, gv = (gu - g * hu / h) * fit.free[1], (gv - g * hv / h) * fit.free[2]
+    uu = _pivot(huu - hu * hu / h, huu)
+    coupling = (huv - hu * hv / h) / uu * fit.free[1] * fit.free[2]
+    vv = _pivot(hvv - hv * hv / h - coupling * coupling * uu, hvv)
+    b = -(gv - coupling * gu) / vv
+    a = -gu / uu - coupling * b
+    fit.curvature[0], fit.curvature[1], fit.curvature[2] = h, uu, vv
+    c = -g / h
+    effect = c * c - (a * gu + b * gv) / h
+    return c - a * (hu / h - mean_u) - b * (hv / h - mean_v), a, b, effect
+
+
+@inline
+def _logit_at(fit: Any, end: Array, c: float, a: float, b: float) -> float:
+    return c + a * (end[1] - fit.centre[1]) + b * (end[2] - fit.centre[2])
+
+
+@kernel
+def _advance_one(fit: Any, sums: Array, tolerance: float) -> None:
+    if not sums[0] <= fit.loss * (1.0 + 1e-11) + 1e-14 * sums[4]:
+        for k in range(3):
+            fit.trial[k] = fit.best[k] + (fit.trial[k] - fit.best[k]) / 4.0
+        return
+    fit.loss = sums[0]
+    for k in range(3):
+        fit.best[k] = fit.trial[k]
+    c, a, b, effect = _newton_step(fit, sums)
+    # The logistic loss is close to quadratic only while no logit moves much. So the step is judged
+    # at the ends of the data: a small average change can hide an outlier that still holds it back.
+    change, fraction = math.sqrt(abs(effect)), 1.0
+    for end in (fit.low, fit.high):
+        size = abs(_logit_at(fit, end, fit.best[0], fit.best[1], fit.best[2]))
+        move = abs(_logit_at(fit, end, c, a, b))
+        change = max(change, move / max(1.0, size / 30.0))
+        fraction = min(fraction, (20.0 + 8.0 * size) / move)
+    for k, step in enumerate((c, a, b)):
+        fit.trial[k] = fit.best[k] + fraction * step
+    if change <= tolerance:
+        fit.status = CONVERGED
+        fit.result[0] = fit.trial[0] - fit.trial[1] * fit.centre[1] - fit.trial[2] * fit.centre[2]
+        fit.result[1] = fit.trial[1] * (fit.scale if fit.link == IDENTITY else 1.0)
+        fit.result[2] = fit.trial[2]
+        if not abs(fit.result[0]) + abs(fit.result[1]) + abs(fit.result[2]) < np.inf:
+            fit.status = STALLED
+
+
+@kernel
+def advance(fits: Array, sums: Array, tolerance: float) -> int:
+    """Take one guarded step in each running fit; return how many still run.
+
+    A fit converges once a step changes no logit by more than ``tolerance``. That step is taken, so
+    the error left is about the square of the tolerance.
+    """
+    running = 0
+    for row in range(fits.size):
+        fit = fits[row]
+        if fit.status == RUNNING:
+            _advance_one(fit, sums[row, HEADER:], tolerance)
+            fit.passes += 1
+            if fit.status == RUNNING and fit.passes == MAX_PASSES:
+                fit.status = STALLED
+            running += fit.status == RUNNING
+    return running

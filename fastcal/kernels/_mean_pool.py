@@ -1,0 +1,103 @@
+"""Weighted means of the models present, on the probability, log or logit scale."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastcal.kernels._jit import Array, kernel
+from fastcal.kernels._models import count_models, is_probability, model_part, note_faults
+from fastcal.kernels._vector import TILE, clamped_pair, exp, larger, log, sigmoid, weight_at
+
+ARITHMETIC, GEOMETRIC, LOGIT = range(3)
+
+
+@kernel
+def _add_model(
+    values: Array, scale: int, eps: float, weight: float, total: Array, product: Array,
+    opposite: Array,
+) -> int:  # fmt: skip
+    """Take in one model's tile, skipping NaN; return how many values are not probabilities."""
+    valid = 0
+    if scale == ARITHMETIC:
+        for i in range(values.size):
+            value = np.float64(values[i])
+            valid += is_probability(value)
+            total[i] += weight * larger(value, 0.0)
+    elif scale == GEOMETRIC:
+        for i in range(values.size):
+            value = np.float64(values[i])
+            valid += is_probability(value)
+            product[i] *= larger(eps, value) if value == value else 1.0
+    else:
+        for i in range(values.size):
+            value = np.float64(values[i])
+            valid += is_probability(value)
+            event, no_event = clamped_pair(value, eps)
+            product[i] *= event if value == value else 1.0
+            opposite[i] *= no_event if value == value else 1.0
+    return values.size - valid
+
+
+@kernel
+def _take_logs(scale: int, weight: float, total: Array, product: Array, opposite: Array) -> None:
+    if scale == LOGIT:
+        for i in range(total.size):
+            product[i], opposite[i] = product[i] / opposite[i], 1.0
+    for i in range(total.size):
+        total[i], product[i] = total[i] + weight * log(product[i]), 1.0
+
+
+@kernel
+def _finish(scale: int, total: Array, mass: Array) -> None:
+    if scale == ARITHMETIC:
+        for i in range(total.size):
+            total[i] /= mass[i]
+    elif scale == GEOMETRIC:
+        for i in range(total.size):
+            total[i] = exp(total[i] / mass[i])
+    else:
+        for i in range(total.size):
+            total[i] = sigmoid(total[i] / mass[i])
+
+
+@kernel
+def mean_pool(
+    first: int, last: int, P: Array, offsets: Any, out: Array, faults: Array, scale: int,
+    eps: float, weights: Any,
+) -> None:  # fmt: skip
+    """Pool tiles ``first`` to ``last - 1`` into ``out``. See `note_faults`."""
+    n_models = count_models(P, offsets)
+    # Several equally weighted values share one logarithm, as long as their product stays normal.
+    batch = max(int(-690.0 / math.log(eps)), 1) if weights is None else 1
+    work = np.empty((3, TILE))
+    product, opposite, mass = work[0], work[1], work[2]
+    for i in range(TILE if scale != ARITHMETIC else 0):
+        product[i] = opposite[i] = 1.0
+    for start in range(first * TILE, min(last * TILE, out.size), TILE):
+        total = out[start : start + TILE]
+        for i in range(total.size):
+            total[i] = 0.0
+        bad, whole, waiting = 0, 0.0, 0
+        for model in range(n_models):
+            weight, values = (
+                weight_at(weights, model),
+                model_part(P, offsets, model, start, start + TILE),
+            )
+            if weight > 0.0:
+                bad += _add_model(values, scale, eps, weight, total, product, opposite)
+                whole, waiting = whole + weight, waiting + 1
+                if scale != ARITHMETIC and (waiting == batch or model == n_models - 1):
+                    _take_logs(scale, weight, total, product, opposite)
+                    waiting = 0
+        for i in range(total.size):
+            mass[i] = 0.0 if bad else whole
+        for model in range(n_models if bad else 0):
+            weight, values = (
+                weight_at(weights, model),
+                model_part(P, offsets, model, start, start + TILE),
+            )
+            for i in range(values.size):
+                mass[i] += weight if values[i] == values[i] else 0.0
+            note_faults(values, weight > 0.0, faults)
+        _finish(scale, total, mass)

@@ -1,0 +1,164 @@
+"""The pass that every mergeable kernel shares: load a tile, check it, fold it into sums.
+
+Outcomes ``y``, values ``p`` and weights ``w`` arrive as 2-D arrays with the sample axis last. An
+array with fewer rows than the batch repeats, so one row of outcomes serves many models.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcal.kernels._jit import Array, Kernel, inline, kernel, summing_kernel
+from fastcal.kernels._launcher import locate_piece
+from fastcal.kernels._vector import TILE, sigmoid, weight_at
+
+# What the values are. Logits are turned into probabilities; only RANKS and LOGITS may be infinite.
+PROBABILITIES, LOGITS, SCORES, RANKS = range(4)
+
+# Every row of sums starts with these; the first four are positive once the thing has been seen.
+INVALID, MISSING, SAW_ZERO, SAW_MINUS_ONE, TOTAL, HEADER = range(6)
+
+LARGEST = float(np.finfo(np.float64).max)
+
+
+@inline
+def bounds(domain: int) -> tuple[float, float]:
+    """The least and greatest value allowed."""
+    if domain == PROBABILITIES:
+        return 0.0, 1.0
+    return (-LARGEST, LARGEST) if domain == SCORES else (-np.inf, np.inf)
+
+
+@inline
+def part(array: Any, row: int, start: int, stop: int) -> Any:
+    """A stretch of one row of an array that may repeat, or None for None."""
+    return None if array is None else array[row % array.shape[0], start:stop]
+
+
+@inline
+def counts(y: Any, value: float, weight: float) -> bool:
+    """Whether a row takes part: it is complete and has weight."""
+    return (y == y) & (value == value) & (weight > 0.0)
+
+
+@kernel
+def _load_with_care(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: Array) -> int:
+    """Copy the rows that count, note what is wrong with the others, and say how many were kept."""
+    low, high = bounds(domain)
+    kept, invalid, missing, zero, minus_one = 0, False, False, False, False
+    for i in range(p.size):
+        label, value, weight = np.float64(y[i]), np.float64(p[i]), weight_at(w, i)
+        present = counts(label, value, weight)
+        valid = (value >= low) & (value <= high) & ((label == 0.0) | (abs(label) == 1.0))
+        invalid |= (present & ~valid) | (not 0.0 <= weight <= LARGEST)
+        missing |= (weight > 0.0) & ~present
+        zero |= present & (label == 0.0)
+        minus_one |= present & (label == -1.0)
+        tile[0, kept], tile[1, kept], tile[2, kept] = label > 0.0, value, weight
+        kept += present & valid
+    sums[INVALID] += invalid
+    sums[MISSING] += missing
+    sums[SAW_ZERO] += zero
+    sums[SAW_MINUS_ONE] += minus_one
+    return kept
+
+
+@summing_kernel
+def load_tile(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: Array) -> int:
+    """Fill ``tile`` with outcomes, values and weights as float64; return how many rows count."""
+    low, high = bounds(domain)
+    outcomes, values, weights = tile[0], tile[1], tile[2]
+    # Until a -1 turns up the negative label is taken to be 0, which keeps this loop short.
+    negative = -1 if sums[SAW_MINUS_ONE] else 0
+    n = p.size
+    negatives = positives = in_range = 0
+    for i in range(n):
+        outcomes[i] = 1.0 if y[i] == 1 else 0.0
+        positives += y[i] == 1
+        negatives += y[i] == negative
+        value = np.float64(p[i])
+        values[i] = value
+        in_range += (value >= low) & (value <= high)
+    if w is not None:
+        for i in range(n):
+            weights[i] = w[i]
+            in_range -= not (w[i] > 0.0) & (w[i] <= LARGEST)
+    if in_range == n and negatives + positives == n:
+        sums[SAW_ZERO] += negatives * (1 + negative)
+    else:
+        n = _load_with_care(y, p, w, domain, tile, sums)
+    total = np.float64(n)
+    if w is not None:
+        total = 0.0
+        for i in range(n):
+            total += weights[i]
+    sums[TOTAL] += total
+    if domain == LOGITS:
+        for i in range(n):
+            values[i] = sigmoid(values[i])
+    return n
+
+
+@inline
+def tile_weights(w: Any, tile: Array, n: int) -> Any:
+    """The weights that `load_tile` loaded, or None if ``w`` is None."""
+    return None if w is None else tile[2, :n]
+
+
+@inline
+def _nothing_to_flush(scratch: Array, sums: Array, settings: Any) -> None:
+    pass
+
+
+class Reducer(NamedTuple):
+    """A mergeable kernel, made by `reducer`."""
+
+    work: Kernel
+    """A job for the launcher: ``(first, last, y, p, w, domain, chunk, sums, settings)``."""
+    n_peaks: int
+    """This many sums, at the end of the row, are merged by taking the largest."""
+
+
+def reducer(
+    fold: Kernel, *, scratch_size: Kernel = None, flush: Kernel = None, n_peaks: int = 0
+) -> Reducer:
+    """Make a checked, mergeable kernel out of a function of one clean tile.
+
+    ``fold(outcomes, values, weights, sums, scratch, settings, row)`` adds a tile to ``sums``, which
+    excludes the header. It may overwrite the tile. ``weights`` is None where there are none.
+    ``scratch`` has ``scratch_size(settings)`` zeros, and is kept from tile to tile.
+    ``flush(scratch, sums, settings)`` runs at the end of each piece.
+    """
+    scratch_size, flush = scratch_size or _one_tile, flush or _nothing_to_flush
+
+    def work(
+        first: int, last: int, y: Array, p: Array, w: Any, domain: int, chunk: int, sums: Array,
+        settings: Any,
+    ) -> None:  # fmt: skip
+        tile, scratch = np.empty((3, TILE)), np.zeros(scratch_size(settings))
+        for piece in range(first, last):
+            row, start, stop = locate_piece(piece, p.shape[1], chunk)
+            own = sums[piece]
+            for slot in range(own.size):
+                own[slot] = 0.0 if slot < own.size - n_peaks else -np.inf
+            for at in range(start, stop, TILE):
+                end = min(at + TILE, stop)
+                labels, values = y[row % y.shape[0], at:end], p[row % p.shape[0], at:end]
+                n = load_tile(labels, values, part(w, row, at, end), domain, tile, own)
+                weights = tile_weights(w, tile, n)
+                fold(tile[0, :n], tile[1, :n], weights, own[HEADER:], scratch, settings, row)
+            flush(scratch, own[HEADER:], settings)
+
+    return Reducer(kernel(named_after(fold, work)), n_peaks)
+
+
+def named_after(inner: Kernel, outer: Any) -> Any:
+    """Give a closure its own module and name, which is how the disk cache tells kernels apart."""
+    outer.__module__ = inner.__module__
+    outer.__name__ = outer.__qualname__ = f"run{inner.__name__}"
+    return outer
+
+
+@inline
+def _one_tile(settings: Any) -> int:
+    return TILE

@@ -1,0 +1,126 @@
+"""The mean of the middle predictions of the models present.
+
+A sorting network orders a whole tile of cases at once, with vector minima and maxima alone. Where
+there are too few cases to fill a vector, or very many models, each case is partitioned instead.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._models import count_models, is_probability, model_part, note_faults
+from fastcal.kernels._vector import TILE, larger, smaller
+
+MAX_NETWORK_MODELS = 4096
+MIN_NETWORK_CASES = 4
+
+
+@inline
+def _count_cut(n_present: int, proportion: float) -> int:
+    """How many to drop from each end. A proportion of a half leaves the median."""
+    return min(int(proportion * n_present), max(n_present - 1, 0) >> 1)
+
+
+@inline
+def _exchange(values: Array, low: int, high: int, length: int) -> None:
+    for i in range(length):
+        at, other = np.uint64(low + i), np.uint64(high + i)
+        a, b = values[at], values[other]
+        values[at], values[other] = smaller(a, b), larger(a, b)
+
+
+@kernel
+def _sort_rows(values: Array, n: int, width: int) -> None:
+    """Batcher's merge exchange (Knuth's algorithm 5.2.2M) on ``n`` rows of ``width`` values."""
+    top = 1
+    while 2 * top < n:
+        top *= 2
+    run = top
+    while run > 0:
+        limit, offset, gap = top, 0, run
+        while True:
+            # Neighbouring rows have neighbouring partners, so a run of them is one long loop.
+            for row in range(offset, n - gap, 2 * run):
+                _exchange(values, row * width, (row + gap) * width, min(run, n - gap - row) * width)
+            if limit == run:
+                break
+            gap, limit, offset = limit - run, limit >> 1, run
+        run >>= 1
+
+
+@kernel
+def _partition(values: Array, rank: int) -> None:
+    """Hoare's selection: nothing before ``values[rank]`` is larger, and nothing after is smaller."""
+    low, high = 0, values.size - 1
+    while low < high:
+        a, b, c = values[low], values[rank], values[high]
+        pivot, i, j = max(min(a, b), min(max(a, b), c)), low, high
+        while i <= j:
+            while values[i] < pivot:
+                i += 1
+            while values[j] > pivot:
+                j -= 1
+            if i <= j:
+                values[i], values[j] = values[j], values[i]
+                i, j = i + 1, j - 1
+        low, high = i if j < rank else low, j if rank < i else high
+
+
+@kernel
+def _average_each(values: Array, n: int, proportion: float, is_sorted: bool, out: Array) -> None:
+    """Average case by case; infinity stands for a missing prediction."""
+    for case in range(out.size):
+        column = values[case : n * out.size : out.size]
+        n_present = 0
+        for value in column:
+            n_present += value < np.inf
+        cut, total = _count_cut(n_present, proportion), 0.0
+        if not is_sorted and n_present:
+            _partition(column, n_present - cut - 1)
+            _partition(column[: n_present - cut], cut)
+        for value in column[cut : n_present - cut]:
+            total += value
+        out[case] = total / (n_present - 2 * cut)
+
+
+@kernel
+def _average_all(values: Array, n: int, proportion: float, out: Array) -> None:
+    cut = _count_cut(n, proportion)
+    for row in range(cut, n - cut):
+        source = values[row * out.size :]
+        for i in range(out.size):
+            out[i] = source[i] + (out[i] if row > cut else 0.0)
+    for i in range(out.size if n - 2 * cut > 1 else 0):
+        out[i] /= n - 2 * cut
+
+
+@kernel
+def trimmed_pool(
+    first: int, last: int, P: Array, offsets: Any, out: Array, faults: Array, proportion: float
+) -> None:
+    """Pool tiles ``first`` to ``last - 1`` into ``out``. See `note_faults`."""
+    n = count_models(P, offsets)
+    width = min(max(2048 // n & -16, 32), TILE) if n <= MAX_NETWORK_MODELS else 8
+    values = np.empty(n * min(width, out.size))
+    for tile in range(first, last):
+        end = min((tile + 1) * TILE, out.size)
+        for start in range(tile * TILE, end, width):
+            target = out[start : min(start + width, end)]
+            complete = True
+            for model in range(n):
+                source = model_part(P, offsets, model, start, start + target.size)
+                row, valid = values[model * target.size :], 0
+                for i in range(source.size):
+                    valid += is_probability(source[i])
+                    row[i] = smaller(np.float64(source[i]), np.inf)
+                if valid < source.size:
+                    complete = False
+                    note_faults(source, True, faults)
+            use_network = n <= MAX_NETWORK_MODELS and target.size >= MIN_NETWORK_CASES
+            if use_network:
+                _sort_rows(values, n, target.size)
+            if use_network and complete:
+                _average_all(values, n, proportion, target)
+            else:
+                _average_each(values, n, proportion, use_network, target)

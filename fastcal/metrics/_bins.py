@@ -1,0 +1,66 @@
+"""Both kinds of bin, in the histogram's layout."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcal._inputs import Sample
+from fastcal._inputs.options import MAX_BINS, check_choice, check_count
+from fastcal._ordering import order, order_where_marked, survey
+from fastcal._reduce import reduce, scan
+from fastcal.kernels._buckets import mark_quantiles
+from fastcal.kernels._equal_mass import fill_equal_mass
+from fastcal.kernels._histogram import histogram, histogram_width
+from fastcal.kernels._jit import Array
+from fastcal.kernels._launcher import launch
+
+
+class Bins(NamedTuple):
+    """A row of sums for each model."""
+
+    sums: Array
+    squares: Array | None = None
+    """The same with squared weights, if asked for."""
+    edges: Array | None = None
+    """Equal-mass edges. A model with fewer bins than another ends in empty ones."""
+
+
+def check_bins(n_bins: int, closed: str) -> tuple[int, bool]:
+    """The number of bins, and whether they are closed on the right."""
+    if closed != "left":
+        check_choice("closed", closed, ("left", "right"))
+    return check_count("n_bins", n_bins, 1, MAX_BINS), closed == "right"
+
+
+def fill_bins(
+    sample: Sample, n_bins: int, strategy: str = "uniform", closed: str = "left",
+    squares: bool = False,
+) -> Bins:  # fmt: skip
+    """Check the sample and sort it into bins."""
+    n_bins, closed_right = check_bins(n_bins, closed)
+    if strategy != "uniform":
+        check_choice("strategy", strategy, ("uniform", "quantile"))
+        return _equal_mass(sample.as_probabilities(), n_bins, closed_right, squares)
+    width, settings = histogram_width(n_bins), (n_bins, closed_right, sample.dropped_bits)
+    sums = reduce(histogram, sample, width, settings, 2)
+    return Bins(sums, scan(histogram, sample.squared(), width, settings, 2) if squares else None)
+
+
+def _equal_mass(sample: Sample, n_bins: int, closed_right: bool, squares: bool) -> Bins:
+    surveyed = survey(sample)
+    if squares:  # pooling rows would lose their separate weights
+        ordered = order(sample, surveyed)
+    else:
+        rows_per_bucket = min(max(sample.n // (256 * n_bins), 8), 1024)
+        mark = partial(mark_quantiles, n_bins=n_bins)
+        ordered = order_where_marked(sample, surveyed, mark, rows_per_bucket)
+    n_rows, n = ordered.score.shape
+    room = min(2 * n_bins, n)
+    sums, squared = np.zeros((2, n_rows, histogram_width(room)))
+    edges, n_used = np.ones((n_rows, room + 1)), np.empty(n_rows, np.intp)
+    job = ordered, n_bins, closed_right, sums, squared, edges, n_used
+    launch(fill_equal_mass, n_rows, 2 * n_rows * n, *job)
+    used = max(n_used.tolist())
+    span = np.s_[:, : histogram_width(used)]
+    return Bins(sums[span].copy(), squared[span].copy() if squares else None, edges[:, : used + 1])
