@@ -121,15 +121,20 @@ def fit_beta(
     y_true: ArrayLike,
     y_prob: ArrayLike,
     *,
-    smooth: bool = True,
     eps: float | None = None,
     sample_weight: Weights = None,
 ) -> SimpleNamespace:
-    """sigmoid(a log(p) - b log(1 - p) + c): the likeliest fit with a >= 0 and b >= 0."""
+    """sigmoid(a log(p) - b log(1 - p) + c): the likeliest fit with a >= 0 and b >= 0.
+
+    Where the classes do not overlap there is none, and Platt's targets replace the outcomes.
+    """
     y, p, w = columns(y_true, y_prob, sample_weight)
-    low, high = _platt_targets(y, w) if smooth else (0, 1)
-    target = np.where(y == 1, high, low)
-    clamp = eps or likeliest_eps(target, p, w, _log_p_and_log_q)
+    low, high = _platt_targets(y, w)
+    smoothed = np.where(y == 1, high, low)
+    clamp = eps or likeliest_eps(smoothed, p, w, _log_p_and_log_q)
+    z = logit(p, clamp)
+    overlap = all(z[y == k].max(initial=-np.inf) > z[y != k].min(initial=np.inf) for k in (0, 1))
+    target = y if overlap or (np.ptp(z) == 0 and np.ptp(y) == 1) else smoothed
     features = _log_p_and_log_q(p, clamp)
     masks = ([1, 1], [1, 0], [0, 1], [0, 0])
     fits = [logistic_regression(features * mask, target, w) for mask in masks]
@@ -147,7 +152,7 @@ def fit_beta(
 
 
 def pav(values: ArrayLike, *, sample_weight: Weights = None) -> np.ndarray:
-    """Pool adjacent violators. A value of weight 0 takes the fit before it (or the first)."""
+    """Pool adjacent violators. A value of weight 0 takes the fit after it (or the last)."""
     values = np.asarray(values, float)
     w = np.ones_like(values) if sample_weight is None else np.asarray(sample_weight, float)
     blocks: list[tuple[float, float, int]] = []
@@ -159,7 +164,7 @@ def pav(values: ArrayLike, *, sample_weight: Weights = None) -> np.ndarray:
         blocks.append((total, weight, length))
     totals, weights, lengths = zip(*blocks, strict=True)
     fitted = np.repeat(np.divide(totals, weights), lengths)
-    return fitted[np.maximum(np.cumsum(w > 0) - 1, 0)]
+    return fitted[np.minimum(np.cumsum(w > 0) - (w > 0), len(fitted) - 1)]
 
 
 def isotonic_values(
@@ -188,8 +193,9 @@ def fit_isotonic(
         starts_block = np.diff(fitted, prepend=-1) > 1e-14
         block = np.cumsum(starts_block) - 1
         centres = np.bincount(block, mass * knots) / np.bincount(block, mass)
-        centres[0], centres[-1] = knots[0], knots[-1]  # no flat stretch at either end
-        knots, fitted = centres, fitted[starts_block]
+        fitted = np.interp(grid := np.union1d(knots, centres), centres, fitted[starts_block])
+        # A slight tilt, so that the stretches outside the first and last centre rise too.
+        knots, fitted = grid, fitted + 1e-7 * (np.linspace(0, 1, len(grid)) - fitted)
     return SimpleNamespace(predict=lambda new: np.interp(np.asarray(new, float), knots, fitted))
 
 

@@ -64,17 +64,21 @@ def _bins(
 
     count = total(np.ones_like(p))
     with np.errstate(invalid="ignore"):
-        return SimpleNamespace(
-            y=y,
-            p=p,
-            w=w,
-            index=index,
-            edges=edges,
-            count=count,
-            kish=count**2 / total(w),
-            mean_prob=total(p) / count,
-            frequency=total(y) / count,
-        )
+        mean_prob, frequency = total(p) / count, total(y) / count
+        # The unweighted sample size with the same variance; Kish's where the bin has one class.
+        variance = total(w * (y - frequency[index]) ** 2) / count**2
+        size = np.where(variance > 0, frequency * (1 - frequency) / variance, count**2 / total(w))
+    return SimpleNamespace(
+        y=y,
+        p=p,
+        w=w,
+        index=index,
+        edges=edges,
+        count=count,
+        effective_size=size,
+        mean_prob=mean_prob,
+        frequency=frequency,
+    )
 
 
 def ece(
@@ -95,7 +99,7 @@ def ece(
         return float(np.average(np.abs(gap), weights=count))
     squared = gap**2
     if debias:
-        n = bins.kish[filled] if weight_kind == "sampling" else count
+        n = bins.effective_size[filled] if weight_kind == "sampling" else count
         several = n > 1 + 1e-9  # a single row has no variance estimate, so its bin adds nothing
         squared[~several] = 0
         squared[several] -= (frequency * (1 - frequency))[several] / (n[several] - 1)
@@ -163,14 +167,14 @@ def log_loss(
     sample_weight: Weights = None,
     from_logits: bool = False,
 ) -> float:
-    """The mean of -log(the probability given to what happened, or eps if that is more)."""
+    """The mean of -log(the probability given to what happened, clipped to [eps, 1 - eps])."""
     y, p, w = columns(y_true, y_prob, sample_weight)
     with np.errstate(divide="ignore"):
         if from_logits:
             losses = np.logaddexp(0, np.where(y == 1, -p, p))
         else:
             losses = -np.log(np.where(y == 1, p, 1 - p))
-        return float(np.average(np.minimum(losses, -np.log(eps)), weights=w))
+        return float(np.average(np.clip(losses, -np.log1p(-eps), -np.log(eps)), weights=w))
 
 
 def _classes_by_score(
@@ -263,7 +267,7 @@ def reliability_curve(
 ) -> SimpleNamespace:
     """Each bin's weight, mean forecast and frequency, with a 95% Wilson interval."""
     bins = _bins(y_true, y_prob, **binning)
-    n = np.where(bins.count > 0, bins.kish if weight_kind == "sampling" else bins.count, np.nan)
+    n = bins.effective_size if weight_kind == "sampling" else bins.count
     rate = bins.frequency
     centre = (n * rate + Z_95**2 / 2) / (n + Z_95**2)
     reach = Z_95 * np.sqrt(n * rate * (1 - rate) + Z_95**2 / 4) / (n + Z_95**2)

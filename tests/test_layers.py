@@ -1,0 +1,78 @@
+"""Imports point down the package's layers only."""
+
+import ast
+
+import pytest
+
+import fastcal
+from tests.support import ROOT
+
+LAYERS = [
+    {"__main__", "cli", "reporting", "plot", "sklearn"},
+    {"study", "selection", "loading"},
+    {"uncertainty", "decisions", "streaming", "grouping", "multiclass"},
+    {"metrics", "pooling", "calibrators"},
+    {"_reduce"},
+    {"_inputs"},
+    {"_records", "_progress"},
+    {"kernels"},
+    {"reference"},
+]
+DEPTH = {topic: depth for depth, layer in enumerate(LAYERS) for topic in layer}
+PACKAGE = ROOT / "fastcal"
+SOURCES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
+
+
+def topic_of(path):
+    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+
+
+def imported_names(path):
+    """The dotted name of everything that a file imports, inside functions too."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            parents = path.relative_to(ROOT).parts[: -node.level] if node.level else ()
+            module = ".".join(filter(None, [*parents, node.module]))
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def imported_topics(path):
+    names = {name.split(".")[1] for name in imported_names(path) if name.startswith("fastcal.")}
+    return {fastcal._HOMES.get(name, name).split(".")[0] for name in names - {"__version__"}}
+
+
+def test_every_module_has_a_layer():
+    assert {topic_of(path) for path in SOURCES} <= set(DEPTH)
+
+
+def test_no_import_points_up():
+    upward = [
+        f"{path.relative_to(ROOT)} imports {topic}"
+        for path in SOURCES
+        for topic in imported_topics(path)
+        if DEPTH[topic] < DEPTH[topic_of(path)]
+    ]
+    assert upward == []
+
+
+def test_the_product_does_not_use_its_twins():
+    users = {topic_of(path) for path in SOURCES if "reference" in imported_topics(path)}
+    assert users == {"reference"}
+
+
+def test_only_kernels_use_numba():
+    users = {
+        topic_of(path)
+        for path in SOURCES
+        if any(name.split(".")[0] in ("numba", "llvmlite") for name in imported_names(path))
+    }
+    assert users == {"kernels"}
+
+
+@pytest.mark.parametrize("name", sorted(fastcal._HOMES))
+def test_public_name_is_documented_and_not_hidden_by_a_module(name):
+    assert name not in DEPTH
+    assert callable(getattr(fastcal, name))
+    assert getattr(fastcal, name).__doc__
