@@ -83,7 +83,7 @@ def run(rows: list[table.Row], starts: list[str], args: argparse.Namespace) -> d
                 print(*tables.speed_line(results["rows"][-1]), sep="  ", file=sys.stderr)
         except Exception:  # one broken row should not cost the rest of a long run
             results["failed"].append(name)
-            print(f"FAILED {name}\n{traceback.format_exc(limit=-2)}", file=sys.stderr)
+            print(f"FAILED {name}\n{traceback.format_exc(limit=-1)}", file=sys.stderr)
         if args.json:
             args.json.write_text(json.dumps(results, indent=1))
     return results

@@ -147,8 +147,7 @@ CASES = [
         binary,
         {
             "numpy": Peer(logistic.beta, beta_curve),
-            # It does not smooth the targets, which shows at n = 546, and L-BFGS stops early.
-            "betacal": Peer(betacal, predicted, slow=True, atol=2e-2),
+            "betacal": Peer(betacal, predicted, slow=True, atol=5e-3),  # L-BFGS stops early
         },
         base={"n": 1_000_000},
         sizes=(*SIZES, {"n": 10_000_000}),

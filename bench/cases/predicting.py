@@ -120,8 +120,8 @@ CASES = [
     ),
     Case(
         "beta.predict",
-        # betacal fits without smoothing the targets.
-        peers={"numpy": numpy_beta, "betacal": Peer(fitted(betacal), slow=True, atol=2e-2)},
+        # betacal's L-BFGS stops early.
+        peers={"numpy": numpy_beta, "betacal": Peer(fitted(betacal), slow=True, atol=5e-3)},
         ours=ours("fit_beta"),
         **SMOOTH,
     ),

@@ -90,7 +90,7 @@ def beta(y, p, eps=None, sample_weight=None):
     """a, b and c, where the constraints a >= 0 and b >= 0 do not bind."""
     w = sample_weight if sample_weight is None else np.asarray(sample_weight)
     p = np.asarray(p, float) if eps is None else np.clip(np.asarray(p, float), eps, 1 - eps)
-    design, target = np.stack([np.log(p), -np.log1p(-p), np.ones_like(p)]), _smoothed(y, w)
+    design, target = np.stack([np.log(p), -np.log1p(-p), np.ones_like(p)]), np.asarray(y, float)
     coefficients, step = np.array([1.0, 1.0, 0.0]), np.ones(3)
     while (np.abs(step) / (1 + np.abs(coefficients))).max() > TOLERANCE:
         q = 1 / (1 + np.exp(-coefficients @ design))
