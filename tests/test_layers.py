@@ -1,6 +1,7 @@
 """Imports point down the package's layers only."""
 
 import ast
+from functools import cache
 
 import pytest
 
@@ -12,6 +13,8 @@ LAYERS = [
     {"study", "selection", "loading"},
     {"uncertainty", "decisions", "streaming", "grouping", "multiclass"},
     {"metrics", "pooling", "calibrators"},
+    {"_logistic", "_elementwise", "_folds"},
+    {"_ordering"},
     {"_reduce"},
     {"_inputs"},
     {"_records", "_progress"},
@@ -38,13 +41,22 @@ def imported_names(path):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
+@cache
 def imported_topics(path):
     names = {name.split(".")[1] for name in imported_names(path) if name.startswith("fastcal.")}
     return {fastcal._HOMES.get(name, name).split(".")[0] for name in names - {"__version__"}}
 
 
-def test_every_module_has_a_layer():
-    assert {topic_of(path) for path in SOURCES} <= set(DEPTH)
+def depth_of(topic):
+    """A private module that is not listed may use whatever the topics built on it may use."""
+    if topic in DEPTH:
+        return DEPTH[topic]
+    users = {topic_of(path) for path in SOURCES if topic in imported_topics(path)}
+    return max((DEPTH.get(user, 0) for user in users), default=0)
+
+
+def test_every_public_module_has_a_layer():
+    assert {topic for topic in map(topic_of, SOURCES) if topic[0] != "_"} <= set(DEPTH)
 
 
 def test_no_import_points_up():
@@ -52,7 +64,7 @@ def test_no_import_points_up():
         f"{path.relative_to(ROOT)} imports {topic}"
         for path in SOURCES
         for topic in imported_topics(path)
-        if DEPTH[topic] < DEPTH[topic_of(path)]
+        if depth_of(topic) < depth_of(topic_of(path))
     ]
     assert upward == []
 

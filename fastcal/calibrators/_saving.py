@@ -3,7 +3,9 @@
 import json
 import math
 import os
+import reprlib
 import uuid
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -13,7 +15,7 @@ import numpy as np
 from fastcal.kernels._jit import Array
 
 FORMAT_VERSION = 1
-MAX_FILE_BYTES = 1 << 28
+MAX_FILE_BYTES = 1 << 26
 
 _KINDS: dict[str, type["Fitted"]] = {}
 
@@ -37,36 +39,49 @@ class Fitted:
             if type(value) is np.ndarray:
                 value.setflags(False)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return from_document, (to_document(self),)
+    def __getstate__(self) -> dict[str, Any]:
+        return _fields_of(self)  # without the kernels that predicting has cached
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        Fitted.__post_init__(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON file for `fastcal.load`. A file already there is replaced in one step."""
-        text = json.dumps(to_document(self), allow_nan=False) + "\n"
-        if len(text) > MAX_FILE_BYTES:
-            raise ValueError(f"this would take over {MAX_FILE_BYTES >> 20} MiB, too much to load")
-        target = Path(path).resolve()
-        if not target.parent.is_dir():
-            raise FileNotFoundError(f"cannot save {path}: there is no folder {target.parent}")
-        draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
         try:
-            with draft.open("x", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
+            content = json.dumps(to_document(self), allow_nan=False).encode() + b"\n"
+            parse(content)  # a good file is never replaced by one that would not load
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"cannot save {path}: {error}") from None
+        _replace_file(path, content)
+
+
+def _replace_file(path: str | os.PathLike[str], content: bytes) -> None:
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save {path}: there is no folder {target.parent}")
+    if target.exists() and not target.is_file():
+        raise FileExistsError(f"cannot save {path}: it is a folder, pipe or device, not a file")
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
             if target.exists():
                 draft.chmod(target.stat().st_mode)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _fields_of(fitted: Any) -> dict[str, Any]:
+    return {field.name: getattr(fitted, field.name) for field in fields(fitted)}
 
 
 def _encode(value: Any) -> Any:
     if isinstance(value, Fitted):
-        record: Any = value
-        return {"kind": value.kind} | {
-            field.name: _encode(getattr(value, field.name)) for field in fields(record)
-        }
+        return {"kind": value.kind} | {name: _encode(x) for name, x in _fields_of(value).items()}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [_encode(item) for item in value] if isinstance(value, tuple | list) else value
@@ -77,13 +92,37 @@ def to_document(fitted: Fitted) -> dict[str, Any]:
     return {"format": "fastcal", "version": FORMAT_VERSION, **_encode(fitted)}
 
 
+def parse(content: bytes) -> Any:
+    """The fitted object in a file's bytes. Whatever is wrong with them raises ValueError."""
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
+    try:
+        return from_document(json.loads(content, object_pairs_hook=_without_repeats))
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise ValueError(f"it is truncated or not JSON ({error})") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    except (TypeError, OverflowError) as error:
+        raise ValueError(str(error)) from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    # JSON readers disagree about which of two values for one key counts.
+    found: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in found:
+            raise ValueError(f"the field {reprlib.repr(name)} appears twice")
+        found[name] = value
+    return found
+
+
 def from_document(document: Any) -> Any:
     """The inverse of `to_document`, with every field checked."""
     if not isinstance(document, dict) or document.get("format") != "fastcal":
         raise ValueError("it is not a saved fastcal calibrator or pool")
     version = document.get("version")
     if type(version) is not int or version < 1:
-        raise ValueError(f"its format version, {version!r}, is not a positive integer")
+        raise ValueError(f"its format version, {reprlib.repr(version)}, is not a positive integer")
     if version > FORMAT_VERSION:
         raise ValueError(
             f"its format version, {version}, is newer than this fastcal reads; upgrade fastcal"
@@ -93,15 +132,17 @@ def from_document(document: Any) -> Any:
 
 def restore(saved: Any) -> Any:
     """A fitted object from its ``kind`` and fields, whether nested in another or not."""
-    kind = saved.get("kind") if isinstance(saved, dict) else None
+    if not isinstance(saved, dict) or "kind" not in saved:
+        raise ValueError(f"the field 'kind' is missing from {reprlib.repr(saved)}")
+    kind = saved["kind"]
     if not isinstance(kind, str) or kind not in _KINDS:
-        raise ValueError(f"its kind, {kind!r}, is unknown to this version of fastcal")
+        raise ValueError(f"its kind, {reprlib.repr(kind)}, is unknown to this version of fastcal")
     cls: Any = _KINDS[kind]
     expected = {"kind", *(field.name for field in fields(cls))}
     if absent := expected - saved.keys():
         raise ValueError(f"the field {min(absent)!r} is missing")
     if extra := saved.keys() - expected:
-        raise ValueError(f"the field {min(extra)!r} does not belong to kind {kind!r}")
+        raise ValueError(f"the field {reprlib.repr(min(extra))} does not belong to kind {kind!r}")
     return cls._restore(saved)
 
 
@@ -112,10 +153,11 @@ def saved_numbers(
     items = np.array(saved[name], dtype=object)
     if items.size == 0 or items.ndim > 32 or not set(map(type, items.flat)) <= {int, float}:
         raise ValueError(f"{name!r} must be a number or a rectangular array of numbers")
-    values = items.astype(np.float64)
-    if not (np.isfinite(values) & (values >= low) & (values <= high)).all():
-        raise ValueError(f"{name!r} must be finite and within [{low:g}, {high:g}]")
-    return values
+    with suppress(OverflowError):  # from an integer that no float64 can hold
+        values = items.astype(np.float64)
+        if (np.isfinite(values) & (values >= low) & (values <= high)).all():
+            return values
+    raise ValueError(f"{name!r} must be finite and within [{low:g}, {high:g}]")
 
 
 def saved_names(saved: dict[str, Any], count: int) -> tuple[str, ...] | None:
