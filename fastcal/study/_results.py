@@ -1,0 +1,121 @@
+"""A study's per-replicate scores, and their summaries."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from fastcal._inputs.options import check_choice
+from fastcal._records import record
+from fastcal.kernels._jit import Array
+from fastcal.metrics.binned import BinnedMetrics
+from fastcal.study._profiles import BASELINE, TRUE_RISK
+from fastcal.study._settings import Settings
+
+STAGES = ("raw", "platt", "isotonic")
+
+
+@record
+class Summary:
+    """Means over replicates. What is undefined, such as the spread of one replicate, is None."""
+
+    ece: float
+    ece_low: float | None
+    ece_high: float | None
+    """A 95% Student's t interval for the mean ECE."""
+    win_rate: float | None
+    """The share of replicates with a lower ECE than the baseline has on the same cases."""
+    cohens_d: float | None
+    """The mean of those paired differences over their standard deviation; negative is better."""
+    mce: float
+    brier: float
+    brier_sd: float | None
+    reliability: float
+    resolution: float
+    uncertainty: float
+
+
+@record
+class Study:
+    """What `run` returns. Each metric is an array with a value for each replicate."""
+
+    settings: Settings
+    methods: dict[str, BinnedMetrics]
+    """The true risks, the models and the ensembles, scored on all cases."""
+    held_out: dict[str, dict[str, BinnedMetrics]]
+    """The same on the held-out half: ``"raw"``, and for ensembles ``"platt"`` and ``"isotonic"``."""
+    n_smoothed: int
+    """How many Platt fits had no maximum of the likelihood, and used Platt's smoothed targets."""
+
+    def summary(self, stage: str | None = None) -> dict[str, Summary]:
+        """Each method's summary on all cases, or on the held-out half at one of the stages."""
+        if stage is None:
+            scores, baseline = self.methods, self.methods[BASELINE]
+        else:
+            check_choice("stage", stage, STAGES)
+            scores = {name: own[stage] for name, own in self.held_out.items() if stage in own}
+            baseline = self.held_out[BASELINE]["raw"]
+        return {name: _summarise(own, baseline) for name, own in scores.items()}
+
+    def ranking(self) -> list[tuple[str, str, Summary]]:
+        """(method, stage, summary) for the baseline and the ensembles, by held-out ECE."""
+        strategies = [
+            (name, stage, summary)
+            for stage in STAGES
+            for name, summary in self.summary(stage).items()
+            if name == BASELINE or name in self.settings.pools
+        ]
+        return sorted(strategies, key=lambda strategy: strategy[2].ece)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings and summaries, as JSON holds them."""
+        methods = {name: asdict(summary) for name, summary in self.summary().items()}
+        for name, own in methods.items():
+            own["held_out_ece"] = float(self.held_out[name]["raw"].ece.mean())
+        return {
+            "settings": self.settings.to_dict(),
+            TRUE_RISK: methods.pop(TRUE_RISK),
+            "methods": methods,
+            "recalibration": {
+                name: {stage: float(own.ece.mean()) for stage, own in self.held_out[name].items()}
+                for name in self.settings.pools
+            },
+            "ranking": [
+                {"method": name, "stage": stage, "ece": summary.ece, "brier": summary.brier}
+                for name, stage, summary in self.ranking()
+            ],
+            "n_smoothed": self.n_smoothed,
+        }
+
+    def __repr__(self) -> str:
+        errors = ", ".join(f"{name}={own.ece.mean():.3f}" for name, own in self.methods.items())
+        return f"Study({self.settings.n_replicates} x {self.settings.n_samples}; ECE: {errors})"
+
+
+def _spread(values: Array) -> float | None:
+    return float(values.std(ddof=1)) if len(values) > 1 else None
+
+
+def _interval(values: Array) -> tuple[float | None, float | None]:
+    if (spread := _spread(values)) is None:
+        return None, None
+    from scipy.special import stdtrit
+
+    reach = stdtrit(len(values) - 1, 0.975) * spread / math.sqrt(len(values))
+    return max(float(values.mean() - reach), 0.0), min(float(values.mean() + reach), 1.0)
+
+
+def _summarise(scores: BinnedMetrics, baseline: BinnedMetrics) -> Summary:
+    # A pool of one model differs from that model by rounding alone, which is no win.
+    difference = np.round(scores.ece - baseline.ece, 13)
+    spread = _spread(difference)
+    low, high = _interval(scores.ece)
+    return Summary(
+        ece_low=low,
+        ece_high=high,
+        win_rate=None if scores is baseline else float((difference < 0).mean()),
+        cohens_d=float(difference.mean() / spread) if spread else None,
+        brier_sd=_spread(scores.brier),
+        **{name: float(values.mean()) for name, values in vars(scores).items()},
+    )
