@@ -16,6 +16,7 @@ from fastcal.reference.calibrators import (
     fit_venn_abers,
     pav,
 )
+from fastcal.reference.decisions import decide, net_benefit, profit_curve
 from fastcal.reference.metrics import (
     ace,
     average_precision,
@@ -49,6 +50,7 @@ __all__ = [
     "brier_score",
     "calibration_line",
     "corp_decomposition",
+    "decide",
     "ece",
     "fit_beta",
     "fit_isotonic",
@@ -59,7 +61,9 @@ __all__ = [
     "logit_mean",
     "mce",
     "median",
+    "net_benefit",
     "pav",
+    "profit_curve",
     "reliability_curve",
     "roc_auc",
     "smooth_ece",
