@@ -155,9 +155,9 @@ def test_net_benefit_matches_dcurves(thresholds):
     options = {} if thresholds is None else {"thresholds": thresholds}
     table = dcurves.dca(pd.DataFrame({"y": y, "p": p}), "y", ["p"], **options)
     ours = net_benefit(y, p, **options)
-    assert_matches(ours.thresholds, table.threshold[table.model == "p"])
-    assert_matches(ours.net_benefit, table.net_benefit[table.model == "p"])
-    assert_matches(ours.treat_all, table.net_benefit[table.model == "all"])
+    assert_matches(ours.thresholds, table.threshold[table.model == "p"].to_numpy())
+    assert_matches(ours.net_benefit, table.net_benefit[table.model == "p"].to_numpy())
+    assert_matches(ours.treat_all, table.net_benefit[table.model == "all"].to_numpy())
 
 
 @pytest.mark.parametrize("thresholds", [None, [0.7, 0.3, 0.9]])

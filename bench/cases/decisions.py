@@ -3,6 +3,7 @@
 import numpy as np
 
 from bench.inputs import BINARY_VARIANTS, binary, weights
+from bench.peers.ordered import by_score
 from bench.table import Case, Peer, call, vary
 
 PERCENTS = np.arange(100) / 100
@@ -55,16 +56,23 @@ def numpy_budget(p, value, cost, budget):
 
 
 def numpy_profit(y, p, value, cost, sample_weight=None):
-    y, p = np.asarray(y), np.asarray(p)
-    gain = y * value - cost
-    if sample_weight is not None:
-        gain *= sample_weight
-    falling = p.argsort()[::-1]
-    ranked = p[falling]
-    last = np.append(ranked[1:] != ranked[:-1], True)
-    thresholds, profit = np.append(np.inf, ranked[last]), np.append(0, gain[falling].cumsum()[last])
+    if sample_weight is None and np.isscalar(value):
+        y, p = by_score(y, p)
+        gain, ranked = y[::-1] * value - cost, p[::-1]
+        rule_profit = gain[: len(p) - p.searchsorted(cost / value, "right")].sum()
+    else:
+        p, gain = np.asarray(p), np.asarray(y) * value - cost
+        if sample_weight is not None:
+            gain *= sample_weight
+        falling, rule_profit = p.argsort()[::-1], gain @ (p * value > cost)
+        gain, ranked = gain[falling], p[falling]
+    profit, changes = gain.cumsum(), ranked[1:] != ranked[:-1]
+    if not changes.all():
+        last = np.append(changes, True)
+        ranked, profit = ranked[last], profit[last]
+    thresholds, profit = np.concatenate([[np.inf], ranked]), np.concatenate([[0], profit])
     best = profit.argmax()
-    return thresholds, profit, thresholds[best], profit[best], gain @ (p * value > cost)
+    return thresholds, profit, thresholds[best], profit[best], rule_profit
 
 
 def numpy_benefit(y, p, thresholds=None, sample_weight=None):
