@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcal._inputs import as_floats, faults
+from fastcal._inputs import as_floats, faults, is_dask
 from fastcal._inputs.options import omits_missing
 from fastcal._inputs.sample import frozen
 from fastcal.kernels._jit import Array, Kernel
@@ -35,6 +35,11 @@ def transform_rows(
 
 def transform(curve: Kernel, settings: Any, scores: Any, domain: int, nan_policy: str) -> Any:
     """Apply one curve to every score; a single number gives a float."""
+    if type(scores) is not np.ndarray and is_dask(scores):
+        from fastcal._inputs.lazy.mapping import Job, map_chunks
+
+        job = Job(transform, curve, settings, domain=domain, nan_policy=nan_policy)
+        return map_chunks(job, scores, "score")
     array = as_floats(scores, "score")
     if array.ndim == 1:
         return transform_rows(curve, settings, array[None], 1, domain, nan_policy, array.shape)[0]

@@ -114,7 +114,7 @@ def prepare(
     sample: Sample, link: int, smooth: int, eps: float | None
 ) -> tuple[Sample, Array, Array]:
     """The sample converted and checked, its survey, and each model's clamp."""
-    sample = sample.converted()
+    sample = sample.for_passes()
     surveyed = survey(sample)
     return sample, surveyed, choose_eps(sample, surveyed, link, smooth, eps)
 

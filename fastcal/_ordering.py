@@ -8,6 +8,7 @@ import numpy as np
 from fastcal._inputs import Sample
 from fastcal._inputs.sample import frozen
 from fastcal._reduce import reduce, scan
+from fastcal._sifting import sift
 from fastcal.kernels import _buckets, _isotonic, _order, _survey
 from fastcal.kernels._jit import Array
 from fastcal.kernels._launcher import CHUNK, count_chunks, launch
@@ -114,6 +115,15 @@ def order_where_marked(
     return rows[0] if len(rows) == 1 else _stack(rows)
 
 
+def order_sifted(sample: Sample, surveyed: Array, mark: Marker, n_buckets: int) -> Ordered:
+    """As `order_where_marked`, for a lazy sample."""
+    rows = [
+        order(sift(sample.row(index), *value_range(own), mark, n_buckets), own[None])
+        for index, own in enumerate(surveyed)
+    ]
+    return rows[0] if len(rows) == 1 else _stack(rows)
+
+
 def _stack(rows: list[Ordered]) -> Ordered:
     shape = len(rows), max(row.score.size for row in rows)
     stacked = Ordered(np.full(shape, np.nan), np.zeros(shape, np.uint8), np.ones(shape), None)
@@ -126,7 +136,11 @@ def _stack(rows: list[Ordered]) -> Ordered:
 
 def isotonic_blocks(sample: Sample, surveyed: Array, centred: bool = False) -> tuple[Array, Array]:
     """The blocks of each model's isotonic regression, and how many each has."""
-    ordered = order_where_marked(sample, surveyed, _buckets.mark_block_boundaries, 16)
+    if sample.lazy:  # counts say little unless a bucket's rows are under the cube root of n
+        n_buckets = int(4 * sample.n ** (2 / 3))
+        ordered = order_sifted(sample, surveyed, _buckets.mark_block_boundaries, n_buckets)
+    else:
+        ordered = order_where_marked(sample, surveyed, _buckets.mark_block_boundaries, 16)
     return find_blocks(ordered, centred)
 
 

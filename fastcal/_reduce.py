@@ -1,4 +1,4 @@
-"""Runs a mergeable kernel over a sample, in place or a converted block at a time."""
+"""Runs a mergeable kernel over a sample, in place, a converted block at a time, or in Dask."""
 
 from typing import Any
 
@@ -28,10 +28,12 @@ def scan(
     reducer: Reducer, sample: Sample, width: int, settings: Any = None, cost: int = 1
 ) -> Array:
     """A row of ``width`` unchecked sums for each model. ``cost`` is the work for one value."""
-    n, n_rows = sample.n, sample.n_rows
+    n_rows = sample.n_rows
     if n_rows * width > MAX_SUMS:
         raise ValueError(f"{n_rows:,} models with {width:,} sums each is too many for one call")
-    if n <= CHUNK and sample.ready:
+    if sample.lazy:
+        return _scan_chunks(reducer, sample, width, settings)
+    if (n := sample.n) <= CHUNK and sample.ready:
         sums = np.empty((n_rows, width))
         job = sample.y, sample.p, sample.w, sample.domain, CHUNK, sums, settings
         if n_rows * n * cost < PARALLEL_COST:
@@ -56,6 +58,25 @@ def scan(
         total = merge(reducer, parts)
     assert total is not None
     return total
+
+
+def _scan_chunks(reducer: Reducer, sample: Sample, width: int, settings: Any) -> Array:
+    from fastcal._inputs.lazy.jobs import Job
+
+    # A chunk's own float type decides the bins' edges: what Dask was told of it may be wrong.
+    if type(settings) is tuple:
+        settings = tuple(... if item is sample.dropped_bits else item for item in settings)
+    return sample.fold(Job(_scan_chunk, reducer, width, settings), Job(_merge_chunks, reducer))
+
+
+def _scan_chunk(reducer: Reducer, width: int, settings: Any, chunk: Sample) -> Array:
+    if type(settings) is tuple:
+        settings = tuple(chunk.dropped_bits if item is ... else item for item in settings)
+    return scan(reducer, chunk, width, settings)
+
+
+def _merge_chunks(reducer: Reducer, parts: list[Array]) -> Array:
+    return merge(reducer, np.stack(parts, axis=1))
 
 
 def reduce(

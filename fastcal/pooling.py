@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastcal._inputs.containers import holds_dask
 from fastcal._inputs.models import Models
 from fastcal._inputs.options import check_clamp, check_flag, check_number, omits_missing
 from fastcal.kernels._jit import Array, Kernel
@@ -18,6 +19,8 @@ def _pool(
     work: Kernel, settings: tuple[Any, ...], P: Any, weights: Any, model_axis: int, normalize: bool,
     nan_policy: str,
 ) -> Any:  # fmt: skip
+    if type(P) is not np.ndarray and holds_dask(P):
+        return _pool_lazily(work, settings, P, weights, model_axis, normalize, nan_policy)
     models, omit = Models(P, model_axis), omits_missing(nan_policy)
     if weights is not None:
         weights = models.read_weights(weights)
@@ -34,6 +37,17 @@ def _pool(
     if normalize is not False and check_flag("normalize", normalize):
         _normalize(out)
     return out if out.ndim else out.item()
+
+
+def _pool_lazily(
+    work: Kernel, settings: tuple[Any, ...], P: Any, weights: Any, model_axis: int, normalize: bool,
+    nan_policy: str,
+) -> Any:  # fmt: skip
+    from fastcal._inputs.lazy.mapping import Job, map_models
+
+    options = {"model_axis": model_axis, "normalize": normalize, "nan_policy": nan_policy}
+    job = Job(_pool, work, settings, weights=weights, **options)
+    return map_models(job, P, model_axis, check_flag("normalize", normalize))
 
 
 def _normalize(out: Array) -> None:

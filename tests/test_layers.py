@@ -15,6 +15,7 @@ LAYERS = [
     {"metrics", "pooling", "calibrators"},
     {"_logistic", "_elementwise", "_folds"},
     {"_ordering"},
+    {"_sifting"},
     {"_reduce"},
     {"_inputs"},
     {"_records", "_progress"},

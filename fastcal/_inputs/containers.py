@@ -25,6 +25,18 @@ def is_dask(container: Any) -> bool:
     return hasattr(type(container), "__dask_graph__")
 
 
+def holds_dask(container: Any) -> bool:
+    """Whether this is a Dask collection, or a list or mapping of models with one among them."""
+    if "dask" not in sys.modules or type(container) is np.ndarray:
+        return False
+    if isinstance(container, list | tuple):
+        nested = len(container) > 0 and hasattr(container[0], "__len__")
+        return nested and not isinstance(container[0], str) and any(map(is_dask, container))
+    if isinstance(container, Mapping):
+        return any(map(is_dask, container.values()))
+    return is_dask(container)
+
+
 def as_array(container: Any, name: str) -> Array:
     """The container's values, without a copy where possible. A masked array keeps its mask."""
     if type(container) is np.ndarray:

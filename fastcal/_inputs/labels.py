@@ -1,5 +1,6 @@
 """Binary outcomes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,25 +37,44 @@ class NamedLabels:
     def __init__(self, positive: Any) -> None:
         self.positive = positive
         self.negative: Any = None
+        self.saw_positive = False
+
+    def absorb(self, other: "NamedLabels") -> None:
+        """Take note of what another part of the data held, and refuse a third label."""
+        self.saw_positive |= other.saw_positive
+        if self.negative is None:
+            self.negative = other.negative
+        elif other.negative is not None and other.negative != self.negative:
+            self._refuse(other.negative)
+
+    @classmethod
+    def joined(cls, parts: Sequence["NamedLabels"]) -> "NamedLabels":
+        """What several parts held between them."""
+        whole = cls(parts[0].positive)
+        whole.saw_positive = any(part.saw_positive for part in parts)
+        for part in parts:
+            whole.absorb(part)
+        return whole
 
     def __call__(self, y: Array) -> Array:
         missing = find_missing(y)
         labels = np.ma.getdata(y)[~missing] if missing.any() else np.ma.getdata(y)
         events = np.asarray(labels == self.positive)
+        self.saw_positive = self.saw_positive or bool(events.any())
         if not events.all():
             if self.negative is None:
                 self.negative = plain(labels.flat[events.argmin()])
             strays = ~events & (labels != self.negative)
             if strays.any():
-                self._refuse(plain(labels.flat[strays.argmax()]), bool(events.any()))
+                self._refuse(plain(labels.flat[strays.argmax()]))
         if labels.size == y.size:
             return events.view(np.uint8)
         outcomes = np.full(y.shape, np.nan, np.float32)
         outcomes[~missing] = events
         return outcomes
 
-    def _refuse(self, stray: Any, has_positive: bool) -> None:
-        if has_positive:
+    def _refuse(self, stray: Any) -> None:
+        if self.saw_positive:
             raise ValueError(
                 f"y_true has more than two labels: {self.positive!r}, {self.negative!r} and "
                 f"{stray!r}; for several classes use fastcal.multiclass"
@@ -63,3 +83,8 @@ class NamedLabels:
             f"pos_label={self.positive!r} is neither of y_true's labels {self.negative!r} and "
             f"{stray!r}"
         )
+
+
+def named_labels(pos_label: Any) -> NamedLabels:
+    """A caller that reads data in parts passes its own `NamedLabels`, to learn what they held."""
+    return pos_label if isinstance(pos_label, NamedLabels) else NamedLabels(pos_label)

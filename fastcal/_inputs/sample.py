@@ -1,5 +1,7 @@
 """Outcomes, predictions and weights, lined up as kernels take them."""
 
+import sys
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,10 +16,11 @@ from fastcal._inputs.containers import (
     as_array,
     as_floats,
     dropped_bits,
+    holds_dask,
     is_long_column,
     named_columns,
 )
-from fastcal._inputs.labels import BOOL, READ_IN_PLACE, NamedLabels, as_outcomes
+from fastcal._inputs.labels import BOOL, READ_IN_PLACE, NamedLabels, as_outcomes, named_labels
 from fastcal._inputs.options import check_flag, omits_missing
 from fastcal.kernels._jit import Array
 from fastcal.kernels._scan import (
@@ -66,6 +69,10 @@ class Sample:
     domain = PROBABILITIES
     omit = False
     ready = True
+    lazy = False
+    """Whether the rows lie in Dask's chunks. Only `fold` and `thinned` can then reach them."""
+    first_position = 0
+    """Where a chunk begins in the whole input, for messages."""
     labels: NamedLabels | None = None
     dropped_bits = _DROPPED_BITS[0]
     logit_cure = "pass from_logits=True"
@@ -100,6 +107,13 @@ class Sample:
             return self
         y, p, w = self.block(0, self.n)
         return self.replace(y=y, p=p, w=w, ready=True, labels=None)
+
+    for_passes = converted
+    """As `converted`, for code that needs only scans and subsamples, and so takes Dask input."""
+
+    def fold(self, job: Callable[["Sample"], Any], combine: Callable[[list[Any]], Any]) -> Any:
+        """``job`` on each chunk, with the results combined. In memory there is one chunk."""
+        return job(self)
 
     def as_probabilities(self) -> "Sample":
         """The converted sample, with any logits turned into probabilities."""
@@ -173,7 +187,8 @@ class Sample:
     def _explain_block(self, start: int, stop: int) -> None:
         def locate(mask: Array) -> str:
             row, column = divmod(int(mask.argmax()), mask.shape[1])
-            return f"position {start + column}{self.which(row) if len(mask) == self.n_rows else ''}"
+            which = self.which(row) if len(mask) == self.n_rows else ""
+            return f"position {self.first_position + start + column}{which}"
 
         y, p, w = self.block(start, stop)
         if w is not None:
@@ -212,6 +227,10 @@ def read(
         sample.p.setflags(False)
         return sample
 
+    if "dask" in sys.modules and (holds_dask(p) or holds_dask(y) or holds_dask(sample_weight)):
+        from fastcal._inputs.lazy.sample import read_lazily
+
+        return read_lazily(y, p, sample_weight, axis, pos_label, nan_policy, domain)
     full_shape = _read_predictions(sample, p, axis)
     if y is NO_OUTCOMES:
         sample.y = np.ndarray((1, sample.n), np.uint8, b"\0", strides=(0, 0))
@@ -222,7 +241,7 @@ def read(
     if sample.n == 0 or sample.n_rows == 0:
         raise ValueError(f"{sample.value_name} is empty")
     if pos_label is not None:
-        sample.labels = NamedLabels(pos_label)
+        sample.labels = named_labels(pos_label)
     in_place = (
         pos_label is None
         and _is_array_of(sample.y, _NOTHING_TO_CONVERT)

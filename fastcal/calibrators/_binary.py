@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from fastcal._elementwise import transform, transform_rows
 from fastcal._inputs import Sample, as_floats, named_columns
-from fastcal._inputs.containers import Columns, select_columns
+from fastcal._inputs.containers import Columns, holds_dask, select_columns
 from fastcal._records import record
 from fastcal.calibrators._saving import Fitted, saved_names, saved_numbers
 from fastcal.kernels._jit import Array, Kernel
@@ -60,6 +60,8 @@ class BinaryCalibrator(Fitted):
         shape = self._shape
         if not shape:
             return transform(kernel, settings, score, domain, nan_policy)
+        if holds_dask(score):
+            return self._apply_lazily(curve, score, axis, nan_policy)
         if table := named_columns(score):
             columns = select_columns(*table, self.names)
             rows = as_floats(Columns(columns, ["score"] * len(columns))[:, :], "score")
@@ -80,6 +82,14 @@ class BinaryCalibrator(Fitted):
         )
         out = out.reshape(*shape, rows.shape[-1])
         return np.moveaxis(out, -1, normalize_axis_index(axis, out.ndim))
+
+    def _apply_lazily(
+        self, curve: tuple[Kernel, Any, int], score: Any, axis: int | None, nan_policy: str
+    ) -> Any:
+        from fastcal._inputs.lazy.mapping import Job, map_samples
+
+        job = Job(BinaryCalibrator._apply, self, curve, axis=axis, nan_policy=nan_policy)
+        return map_samples(job, score, "score", self.axis if axis is None else axis, self.names)
 
 
 def layout_of(sample: Sample) -> dict[str, Any]:

@@ -81,7 +81,7 @@ def fit_beta(
     >>> fitted.predict([0.4, 0.6]).round(4)
     array([0.25, 0.75])
     """
-    sample = read(y_true, y_prob, sample_weight, axis, pos_label, nan_policy)
+    sample = read(y_true, y_prob, sample_weight, axis, pos_label, nan_policy).converted()
     sample.logit_cure = "turn them into probabilities first"
     method = newton.BETA, newton.IF_UNBOUNDED
     sample, surveyed, clamp = _logistic.prepare(sample, *method, eps)

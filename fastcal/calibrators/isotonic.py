@@ -73,7 +73,7 @@ def fit_isotonic(
     array([0.25, 0.5 , 0.5 , 0.75])
     """
     smooth, strict = check_flag("smooth", smooth), check_flag("strict", strict)
-    sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, SCORES).converted()
+    sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, SCORES).for_passes()
     surveyed = survey(sample)
     x, y = place_knots(*isotonic_blocks(sample, surveyed, strict), surveyed, smooth, strict)
     return IsotonicCalibrator(sample.result(x), sample.result(y), **layout_of(sample))

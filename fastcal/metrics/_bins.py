@@ -7,7 +7,7 @@ import numpy as np
 
 from fastcal._inputs import Sample
 from fastcal._inputs.options import MAX_BINS, check_choice, check_count
-from fastcal._ordering import order, order_where_marked, survey
+from fastcal._ordering import order, order_sifted, order_where_marked, survey
 from fastcal._reduce import reduce, scan
 from fastcal.kernels._buckets import mark_quantiles
 from fastcal.kernels._equal_mass import fill_equal_mass
@@ -48,12 +48,15 @@ def fill_bins(
 
 
 def _equal_mass(sample: Sample, n_bins: int, closed_right: bool, squares: bool) -> Bins:
-    surveyed = survey(sample)
+    if squares and sample.lazy:
+        raise TypeError('equal-mass bins with weight_kind="sampling" need in-memory input')
+    surveyed, mark = survey(sample), partial(mark_quantiles, n_bins=n_bins)
     if squares:  # pooling rows would lose their separate weights
         ordered = order(sample, surveyed)
+    elif sample.lazy:
+        ordered = order_sifted(sample, surveyed, mark, 1024 * n_bins)
     else:
         rows_per_bucket = min(max(sample.n // (256 * n_bins), 8), 1024)
-        mark = partial(mark_quantiles, n_bins=n_bins)
         ordered = order_where_marked(sample, surveyed, mark, rows_per_bucket)
     n_rows, n = ordered.score.shape
     room = min(2 * n_bins, n)

@@ -1,0 +1,1 @@
+"""Dask input. Nothing here is imported until a Dask collection turns up."""
