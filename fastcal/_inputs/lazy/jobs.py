@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from fastcal.kernels._scan import Reducer
-from fastcal.kernels._serial import one_thread
+from fastcal.kernels._serial import serial_kernels
 
 
 class Job(partial[Any]):
@@ -17,7 +17,7 @@ class Job(partial[Any]):
     """
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        with one_thread():
+        with serial_kernels():
             return super().__call__(*args, **keywords)
 
     def __reduce__(self) -> tuple[Any, ...]:
