@@ -46,11 +46,15 @@ def signature(name, function):
     """The call with its defaults and without annotations, wrapped to the page."""
     parameters = [
         parameter.replace(annotation=parameter.empty)
-        for parameter in inspect.signature(getattr(function, "py_func", function)).parameters.values()
+        for parameter in inspect.signature(
+            getattr(function, "py_func", function)
+        ).parameters.values()
         if parameter.name != "self"
     ]
     call = re.sub(r"<function (\w+) at \w+>", r"\1", f"{name}{inspect.Signature(parameters)}")
-    return f"```text\n{textwrap.fill(call, 96, subsequent_indent='    ', break_long_words=False)}\n```"
+    return (
+        f"```text\n{textwrap.fill(call, 96, subsequent_indent='    ', break_long_words=False)}\n```"
+    )
 
 
 def paragraph(text):
@@ -104,10 +108,18 @@ def result_types(classes):
     """The classes, and the records that their fields hold or their methods return."""
     found = list(classes)
     for cls in found:
-        held = [field.type for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
+        held = (
+            [field.type for field in dataclasses.fields(cls)]
+            if dataclasses.is_dataclass(cls)
+            else []
+        )
         held += [argument for kind in held for argument in typing.get_args(kind)]
         held += map(result_type, vars(cls).values())
-        found += [kind for kind in dict.fromkeys(held) if dataclasses.is_dataclass(kind) and kind not in found]
+        found += [
+            kind
+            for kind in dict.fromkeys(held)
+            if dataclasses.is_dataclass(kind) and kind not in found
+        ]
     return found
 
 

@@ -21,7 +21,9 @@ def text_of(page):
 
 def check_session(source, namespace, page, line):
     session = doctest.DocTestParser().get_doctest(source, namespace, page.name, str(page), line)
-    runner = doctest.DocTestRunner(False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    runner = doctest.DocTestRunner(
+        False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    )
     complaints = []
     runner.run(session, out=complaints.append, clear_globs=False)
     assert not complaints, "".join(complaints)

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 import fastcal
-from tests.support import ROOT
+from tests.support import ROOT, run_python
 
 LAYERS = [
     {"__main__", "cli", "reporting", "plot", "sklearn"},
@@ -18,7 +18,7 @@ LAYERS = [
     {"_sifting"},
     {"_reduce"},
     {"_inputs"},
-    {"_records", "_progress"},
+    {"_records", "_progress", "_files"},
     {"kernels"},
     {"reference"},
 ]
@@ -89,3 +89,8 @@ def test_public_name_is_documented_and_not_hidden_by_a_module(name):
     assert name not in DEPTH
     assert callable(getattr(fastcal, name))
     assert getattr(fastcal, name).__doc__
+
+
+def test_public_names_can_be_listed():
+    listed = run_python("import fastcal; print(*dir(fastcal))").split()
+    assert set(fastcal._HOMES) <= set(listed) & set(fastcal.__all__)

@@ -40,7 +40,9 @@ def test_omit_pools_the_models_that_are_present(name, P):
 @pytest.mark.parametrize("name", WEIGHTED)
 @given(arrays(float, (4, 9), elements=probabilities | st.just(np.nan)), st.data())
 def test_weights_match_the_twin(name, P, data):
-    weights = data.draw(st.lists(st.sampled_from([0, 0.1, 1, 7]), min_size=4, max_size=4).filter(any))
+    weights = data.draw(
+        st.lists(st.sampled_from([0, 0.1, 1, 7]), min_size=4, max_size=4).filter(any)
+    )
     assert_is_the_twin(name, P, {"nan_policy": "omit"}, weights=weights)
     assert_is_the_twin(name, np.nan_to_num(P), weights=weights)
 
@@ -129,6 +131,12 @@ NAMED = {f"model {k}": row for k, row in enumerate(P)}
 )
 def test_any_way_of_holding_the_models(name, models):
     assert_matches(getattr(fastcal, name)(models), getattr(reference, name)(P))
+
+
+@pytest.mark.parametrize("hold", [dict, pd.Series])
+def test_weights_that_name_their_models(hold):
+    pooled = fastcal.arithmetic_mean({"a": [0.1], "b": [0.5]}, weights=hold({"b": 3, "a": 1}))
+    assert pooled == approx([0.4])
 
 
 @pytest.mark.parametrize("name", POOLS)

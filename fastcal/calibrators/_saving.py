@@ -4,14 +4,13 @@ import json
 import math
 import os
 import reprlib
-import uuid
 from contextlib import suppress
 from dataclasses import fields
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from fastcal._files import write_bytes
 from fastcal.kernels._jit import Array
 
 FORMAT_VERSION = 1
@@ -53,26 +52,7 @@ class Fitted:
             parse(content)  # a good file is never replaced by one that would not load
         except (TypeError, ValueError) as error:
             raise ValueError(f"cannot save {path}: {error}") from None
-        _replace_file(path, content)
-
-
-def _replace_file(path: str | os.PathLike[str], content: bytes) -> None:
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot save {path}: there is no folder {target.parent}")
-    if target.exists() and not target.is_file():
-        raise FileExistsError(f"cannot save {path}: it is a folder, pipe or device, not a file")
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+        write_bytes(path, content)
 
 
 def _fields_of(fitted: Any) -> dict[str, Any]:

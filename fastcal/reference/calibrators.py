@@ -85,9 +85,11 @@ def likeliest_eps(
 ) -> float:
     """The clamp that fits best where p holds an exact 0 or 1; otherwise a negligible one."""
     if np.all((p > 0) & (p < 1)):
-        return 1e-15
-    candidates = np.logspace(-1, -15, 29)
-    return float(min(candidates, key=lambda eps: _fitted_loss(features(p, eps), target, w)))
+        return float(max(min(1e-15, p.min(), 1 - p.max()), 1e-300))
+    candidates = [digit / 10**power for power in (2, 3, 4) for digit in (10, 5, 2)]
+    candidates += [1e-4, 1e-5, 1e-6, 1e-8, 1e-10, 1e-12, 1e-15]
+    losses = np.array([_fitted_loss(features(p, eps), target, w) for eps in candidates])
+    return candidates[np.argmax(losses <= losses.min() * (1 + 1e-6))]  # the widest, if they tie
 
 
 def fit_platt(

@@ -1,5 +1,6 @@
 """The binary metrics, written straight from their definitions."""
 
+from statistics import NormalDist
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,7 +18,6 @@ from fastcal.reference.calibrators import (
 )
 
 Weights = ArrayLike | None
-Z_95 = 1.959963984540054
 
 
 def _rows(
@@ -27,16 +27,17 @@ def _rows(
     return y, sigmoid(p) if from_logits else p, w
 
 
-def equal_mass_edges(p: np.ndarray, w: np.ndarray, n_bins: int) -> np.ndarray:
-    """The values at which a new equal-mass bin starts."""
+def equal_mass_edges(p: np.ndarray, w: np.ndarray, n_bins: int, closed: str = "left") -> np.ndarray:
+    """The values at which a new equal-mass bin starts, or ends if closed on the right."""
     values, position = np.unique(p, return_inverse=True)
     mass = np.bincount(position, w)
     total = mass.sum()
     slack = 1e-12 * total  # rounding in the sums must not decide an exact tie
-    starts = [np.argmax(np.cumsum(mass) > k * total / n_bins + slack) for k in range(1, n_bins)]
-    after_heavy = np.flatnonzero(mass[:-1] >= total / n_bins - slack) + 1
-    inner = np.union1d(starts, after_heavy).astype(int)
-    return values[inner[inner > 0]]
+    edges = np.searchsorted(np.cumsum(mass), np.arange(1, n_bins) * total / n_bins + slack, "right")
+    heavy = np.flatnonzero(mass >= total / n_bins - slack)
+    shift = int(closed == "right")
+    starts = np.unique(np.r_[edges + shift, heavy, heavy + 1])
+    return values[starts[(starts > 0) & (starts < len(values))] - shift]
 
 
 def _bins(
@@ -51,13 +52,12 @@ def _bins(
     """The rows, each row's bin, and each bin's weight and means (NaN where it is empty)."""
     y, p, w = _rows(y_true, y_prob, sample_weight, from_logits)
     if strategy == "quantile":
-        edges = np.r_[0, equal_mass_edges(p, w, n_bins), 1]
-        index = np.searchsorted(edges[1:-1], p, side="right")
+        edges = rounded = np.r_[0, equal_mass_edges(p, w, n_bins, closed), 1]
     else:
         edges = np.arange(n_bins + 1) / n_bins
         given = np.asarray(y_prob).dtype
         rounded = edges.astype(given) if given.kind == "f" and not from_logits else edges
-        index = np.searchsorted(rounded[1:-1], p, side="right" if closed == "left" else "left")
+    index = np.searchsorted(rounded[1:-1], p, side="right" if closed == "left" else "left")
 
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(index, w * values, minlength=len(edges) - 1)
@@ -263,14 +263,19 @@ def corp_decomposition(
 
 
 def reliability_curve(
-    y_true: ArrayLike, y_prob: ArrayLike, *, weight_kind: str | None = None, **binning: Any
+    y_true: ArrayLike,
+    y_prob: ArrayLike,
+    *,
+    level: float = 0.95,
+    weight_kind: str | None = None,
+    **binning: Any,
 ) -> SimpleNamespace:
-    """Each bin's weight, mean forecast and frequency, with a 95% Wilson interval."""
+    """Each bin's weight, mean forecast and frequency, with a Wilson interval."""
     bins = _bins(y_true, y_prob, **binning)
     n = bins.effective_size if weight_kind == "sampling" else bins.count
-    rate = bins.frequency
-    centre = (n * rate + Z_95**2 / 2) / (n + Z_95**2)
-    reach = Z_95 * np.sqrt(n * rate * (1 - rate) + Z_95**2 / 4) / (n + Z_95**2)
+    rate, z = bins.frequency, NormalDist().inv_cdf((1 + level) / 2)
+    centre = (n * rate + z**2 / 2) / (n + z**2)
+    reach = z * np.sqrt(n * rate * (1 - rate) + z**2 / 4) / (n + z**2)
     return SimpleNamespace(
         edges=bins.edges,
         count=bins.count,
@@ -286,13 +291,14 @@ def calibration_line(
     y_prob: ArrayLike,
     *,
     eps: float | None = None,
+    groups: ArrayLike | None = None,
     sample_weight: Weights = None,
     weight_kind: str | None = None,
     from_logits: bool = False,
 ) -> SimpleNamespace:
     """Logistic regression on the logit, with the slope free and with it fixed at 1.
 
-    Standard errors come from the inverse information, or the sandwich for sampling weights.
+    Standard errors come from the inverse information, or the sandwich for sampling weights or groups.
     """
     y, p, w = columns(y_true, y_prob, sample_weight)
     if eps is None and not from_logits:
@@ -304,8 +310,14 @@ def calibration_line(
         design = np.column_stack([features, np.ones_like(z)])
         fitted = sigmoid(design @ coefficients + offset)
         covariance = np.linalg.inv(design.T * (w * fitted * (1 - fitted)) @ design)
-        if weight_kind == "sampling":
+        if weight_kind == "sampling" or groups is not None:
             gradients = design.T * (w * (y - fitted))
+            if groups is not None:
+                _, codes, _ = columns(
+                    y_true, np.unique(groups, return_inverse=True)[1], sample_weight
+                )
+                totals = np.array([gradients[:, codes == k].sum(axis=1) for k in np.unique(codes)])
+                gradients = totals.T * np.sqrt(len(totals) / (len(totals) - 1))
             covariance = covariance @ gradients @ gradients.T @ covariance
         return coefficients, np.sqrt(np.diag(covariance))
 

@@ -44,7 +44,10 @@ def test_isotonic_matches_the_twin(sample, smooth, strict):
     y, score, w = sample
     options = {"smooth": smooth, "strict": strict, "sample_weight": w}
     tolerance = 3e-7 if strict else 1e-9  # each tilts the flat ends by up to 1e-7 in its own way
-    ours, twin = fastcal.fit_isotonic(y, score, **options), reference.fit_isotonic(y, score, **options)
+    ours, twin = (
+        fastcal.fit_isotonic(y, score, **options),
+        reference.fit_isotonic(y, score, **options),
+    )
     assert_matches(ours.predict(probes(score)), twin.predict(probes(score)), atol=tolerance)
 
 
@@ -77,6 +80,7 @@ def test_venn_abers_matches_refitting_for_every_score(sample):
     assert_matches(ours.predict(new), twin.predict(new))
 
 
+@pytest.mark.filterwarnings("ignore:All-NaN slice")
 def test_venn_abers_is_the_venn_abers_packages():
     peer = pytest.importorskip("venn_abers").VennAbers()
     (y, p), (_, new) = forecasts(800), forecasts(300, seed=1)
@@ -117,7 +121,9 @@ def test_flat_past_the_fitted_range():
 
 def test_the_default_never_claims_certainty():
     score = [0.1, 0.4, 0.4, 0.9]
-    assert fastcal.fit_isotonic([0, 0, 1, 1], score).predict(score) == approx([0.25, 0.5, 0.5, 0.75])
+    assert fastcal.fit_isotonic([0, 0, 1, 1], score).predict(score) == approx(
+        [0.25, 0.5, 0.5, 0.75]
+    )
 
 
 def test_a_row_of_weight_zero_leaves_no_knot():

@@ -45,6 +45,13 @@ def test_beta_matches_the_twin(sample):
     assert_same_at_the_fitted_rows("fit_beta", *sample, eps=1e-4)
 
 
+@pytest.mark.parametrize("name", ["fit_platt", "fit_beta"])
+@pytest.mark.parametrize("lowest", [0, 1e-40, 1e-3])
+def test_the_default_clamp_matches_the_twin(name, lowest):
+    y, p = forecasts(600, decimals=1)
+    assert_same_at_the_fitted_rows(name, y, p.clip(lowest, 0.95), None)
+
+
 def test_smooth_platt_is_scikit_learns():
     y, p = forecasts(2000)
     a, b = _sigmoid_calibration(p, y)  # CalibratedClassifierCV's fit, of 1 / (1 + exp(a s + b))

@@ -30,7 +30,9 @@ def test_weight_zero_drops_the_row_whatever_it_holds(name):
 @pytest.mark.parametrize("name", sorted({*METRICS, *FITS} - {*WITH_ERROR_BARS}))
 @pytest.mark.parametrize("weight", [1 / 700, 1e-100])
 def test_small_equal_weights_change_nothing(name, weight):
-    assert_matches(call(name, Y, P, sample_weight=np.full(700, weight)), call(name, Y, P), rtol=1e-8)
+    assert_matches(
+        call(name, Y, P, sample_weight=np.full(700, weight)), call(name, Y, P), rtol=1e-8
+    )
 
 
 @pytest.mark.parametrize("name", WITH_ERROR_BARS)
@@ -55,7 +57,11 @@ def test_a_bad_weight_is_named(name, bad, nan_policy):
 
 @every_function
 def test_weights_that_cannot_be_used(name):
-    for w, cause in ((np.zeros(700), "zero"), (np.ones(699), "699"), (np.full(700, 1e308), "rescale")):
+    for w, cause in (
+        (np.zeros(700), "zero"),
+        (np.ones(699), "699"),
+        (np.full(700, 1e308), "rescale"),
+    ):
         with pytest.raises(ValueError, match=cause):
             call(name, Y, P, sample_weight=w)
 

@@ -1,54 +1,80 @@
-"""No index leaves its array, whatever the input holds."""
+"""Extreme values are refused or give numbers. With NUMBA_BOUNDSCHECK=1, no index may stray."""
 
-import contextlib
-import itertools
+from contextlib import suppress
 
 import numpy as np
+import pytest
 
 import fastcal
-from tests.support import FITS, METRICS, POOLS, call, forecasts, run_python
+from fastcal._logistic import WARM_START_FROM
+from fastcal._ordering import CONDENSE_FROM
+from fastcal.kernels._vector import TILE
+from tests.support import FITS, METRICS, POOLS, call, forecasts
 
-HOSTILE = [np.nan, np.inf, -np.inf, -1.0, -0.0, 0.0, 5e-324, 1.0, 1 + 2**-52, 1e19, 1.7e308, -1.7e308]
+EXTREMES = [np.nan, np.inf, -np.inf, -1, -0.0, 0, 5e-324, 1, 1 + 2**-52, 1e19, 1.7e308, -1.7e308]
+SIZES = 1, 2, 5, TILE + 3, max(WARM_START_FROM, CONDENSE_FROM) + 1
 
 
-def hostile_scores(n):
+def extreme_scores(n):
     p = forecasts(n)[1]
     yield p
-    for value in HOSTILE:
-        yield np.full(n, value)
+    for value in EXTREMES:
+        yield np.full(n, value, float)
         yield np.where(np.arange(n) % 3 == 0, value, p)
-    yield np.resize(HOSTILE, n)
+    yield np.resize(EXTREMES, n)
     yield np.resize([-1.7e308, 1.7e308, 0.0], n)
     yield np.resize([0.0, 5e-324], n)
 
 
-def feed_hostile_values():
-    """Bad values may be refused, with ValueError. A bounds check raises IndexError."""
-    refusable = contextlib.suppress(ValueError)
-    for n in (1, 2, 5, 515, 140_001):
-        y, p = forecasts(n)
-        w = np.resize([1.0, 0.0, 1e-200, 3.0], n)
-        fits = [getattr(fastcal, name)(y, p) for name in FITS]
-        for score in hostile_scores(n):
-            for name, weights in itertools.product(METRICS + FITS, (None, w)):
-                with refusable:
-                    call(name, y, score, sample_weight=weights, nan_policy="omit")
-            for name, n_models in itertools.product(POOLS, (1, 5, 200)):
-                with refusable:
-                    getattr(fastcal, name)(np.resize(score, (n_models, min(n, 515))), nan_policy="omit")
-            for fit in fits:
-                with refusable:
-                    fit.predict(score, nan_policy="omit")
-            with refusable:
-                fastcal.pav(score)
+def assert_are_probabilities(values):
+    assert np.all((values >= 0) & (values <= 1))
 
 
-def test_hostile_values_under_bounds_checks():
-    code = """
-        import numba
-        from tests.kernels.test_bounds import feed_hostile_values
-        assert numba.config.BOUNDSCHECK
-        feed_hostile_values()
-    """
-    # Without optimisation the same checks compile sooner.
-    run_python(code, NUMBA_BOUNDSCHECK=1, NUMBA_OPT=0)
+@pytest.mark.parametrize("name", METRICS + FITS)
+def test_metrics_and_fits(name):
+    results = []
+    for n in SIZES:
+        y = forecasts(n)[0]
+        for score in extreme_scores(n):
+            for w in (None, np.resize([1.0, 0.0, 1e-200, 3.0], n)):
+                with suppress(ValueError):  # a bounds check raises IndexError
+                    results.append(call(name, y, score, sample_weight=w, nan_policy="omit"))
+    results = np.concatenate(results)
+    if name in FITS:
+        assert_are_probabilities(results)
+    elif name == "reliability_curve":  # whose empty bins are NaN
+        assert not np.any(np.isinf(results) | (results < 0))
+    else:
+        assert np.all(np.isfinite(results))
+
+
+@pytest.mark.parametrize("name", POOLS)
+def test_pools(name):
+    for n in SIZES[:-1]:
+        for score in extreme_scores(n):
+            for n_models in (1, 5, 200):
+                P = np.resize(score, (n_models, n))
+                if np.any((P < 0) | (P > 1)):
+                    with pytest.raises(ValueError, match=r"\[0, 1\]"):
+                        getattr(fastcal, name)(P, nan_policy="omit")
+                else:
+                    pooled = getattr(fastcal, name)(P, nan_policy="omit")
+                    assert_are_probabilities(pooled[~np.isnan(score)])
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_predictions(name):
+    fitted = getattr(fastcal, name)(*forecasts(100))
+    for score in extreme_scores(TILE + 3):
+        if name in ("fit_platt", "fit_beta"):
+            score = score.clip(0, 1)
+        assert_are_probabilities(fitted.predict(score, nan_policy="omit")[~np.isnan(score)])
+
+
+def test_pav():
+    fits = []
+    for values in extreme_scores(TILE + 3):
+        with suppress(ValueError):
+            fits.append(fastcal.pav(values))
+    assert np.all(np.isfinite(fits))
+    assert np.all(np.diff(fits) >= 0)

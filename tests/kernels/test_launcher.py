@@ -70,7 +70,7 @@ for n_threads in (1, 2, 3):
     numba.set_num_threads(n_threads)
     digests.append(digest())
 assert digests[0] == digests[1] == digests[2], digests
-assert fastcal.kernels._launcher._drive.signatures or fastcal.kernels._launcher._spread.signatures
+assert fastcal.kernels._launcher._spread.signatures, "nothing ran on threads"
 """
     run_python(LARGE + code, NUMBA_NUM_THREADS=3, OMP_WAIT_POLICY="passive")
 

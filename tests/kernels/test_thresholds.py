@@ -103,7 +103,9 @@ AWKWARD = {
     "piled at both ends": lambda u: expit(80 * (u - 0.5)),
     "300 orders of magnitude": lambda u: 10 ** (-300 * u),
     "neighbouring floats": lambda u: 0.5 + np.floor(5000 * u) * 2.0**-53,
-    "neighbouring floats and outliers": lambda u: np.r_[0, 1, 0.5 + np.floor(5000 * u[2:]) * 2.0**-53],
+    "neighbouring floats and outliers": lambda u: np.r_[
+        0, 1, 0.5 + np.floor(5000 * u[2:]) * 2.0**-53
+    ],
     "periodic": lambda u: np.where(np.arange(N) % 5 == 0, 0.9, u / 100),
 }
 

@@ -23,7 +23,9 @@ kinds = st.sampled_from(["frequency", "sampling"])
 def test_uniform_bins_match_the_twin(name, sample, n_bins, closed):
     y, p, w = sample
     options = {"n_bins": n_bins, "closed": closed, "sample_weight": w}
-    assert_matches(getattr(fastcal, name)(y, p, **options), getattr(reference, name)(y, p, **options))
+    assert_matches(
+        getattr(fastcal, name)(y, p, **options), getattr(reference, name)(y, p, **options)
+    )
 
 
 @given(samples(), bin_counts)
@@ -44,10 +46,10 @@ def test_l2_matches_the_twin(sample, n_bins, strategy, debias, kind):
     assert_matches(fastcal.ece(y, p, **options) ** 2, reference.ece(y, p, **options) ** 2)
 
 
-@given(samples(), bin_counts, st.sampled_from(["uniform", "quantile"]), kinds)
-def test_curve_matches_the_twin(sample, n_bins, strategy, kind):
+@given(samples(), bin_counts, st.sampled_from(["uniform", "quantile"]), sides, kinds)
+def test_curve_matches_the_twin(sample, n_bins, strategy, closed, kind):
     y, p, w = sample
-    options = {"n_bins": n_bins, "strategy": strategy}
+    options = {"n_bins": n_bins, "strategy": strategy, "closed": closed, "level": 0.8}
     if w is not None:
         options |= {"sample_weight": 4 * w, "weight_kind": kind}
     ours = fastcal.reliability_curve(y, p, **options)
@@ -82,6 +84,13 @@ def test_intervals_are_statsmodels_wilson_intervals():
 def test_published_ece_of_a_solar_flare_forecaster(shared_data):
     flares = pd.read_csv(shared_data / "solar_flares_c1.csv")  # the figure is from relplot's paper
     assert fastcal.ece(flares.y, flares.DAFFS, n_bins=15) == approx(0.075, abs=5e-4)
+
+
+def test_top_label_ece_of_a_cifar_network(shared_data):
+    table = pd.read_csv(shared_data / "cifar10_vgg_probs.csv").to_numpy()
+    label, P = table[:, 0], table[:, 1:]
+    ece = fastcal.ece(P.argmax(axis=1) == label, P.max(axis=1), n_bins=15)
+    assert ece == approx(0.039780, abs=1e-6)  # computed with NumPy
 
 
 # The values below are worked by hand.

@@ -43,14 +43,17 @@ def test_groups_get_cluster_robust_errors():
     line = fastcal.calibration_line(Y, P, groups=PATIENTS)
     n_groups = len(set(PATIENTS))
     clusters = {"groups": PATIENTS, "use_correction": False}
-    assert_is_statsmodels(line, {}, n_groups / (n_groups - 1), cov_type="cluster", cov_kwds=clusters)
+    assert_is_statsmodels(
+        line, {}, n_groups / (n_groups - 1), cov_type="cluster", cov_kwds=clusters
+    )
 
 
 @pytest.mark.parametrize("kind", [None, "frequency", "sampling"])
 @pytest.mark.parametrize("decimals", [None, 1])
-def test_matches_the_twin(kind, decimals):
+@pytest.mark.parametrize("groups", [None, PATIENTS], ids=["rows", "groups"])
+def test_matches_the_twin(kind, decimals, groups):
     y, p = forecasts(600, decimals=decimals)
-    options = {"eps": 1e-3} | ({"sample_weight": COUNTS, "weight_kind": kind} if kind else {})
+    options = {"groups": groups, "sample_weight": COUNTS - 1 if kind else None, "weight_kind": kind}
     ours = fastcal.calibration_line(y, p, **options)
     assert_matches(ours, reference.calibration_line(y, p, **options), rtol=1e-6)
 
