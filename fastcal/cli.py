@@ -65,7 +65,7 @@ def _parser() -> _Parser:
         )
         command.add_argument(
             "--distortions",
-            help="the models beside well_calibrated: built-in ones, or your own as FILE.py:FUNCTION",
+            help="the models beside well_calibrated: built-in, or your own as FILE.py:FUNCTION",
             **listed,
         )
         command.add_argument("--plot", metavar="DIR", help="also save figures in this folder")

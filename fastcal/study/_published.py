@@ -60,7 +60,7 @@ class Figure(NamedTuple):
 
 
 def follows_paper(settings: Settings) -> bool:
-    """Whether the settings differ from the paper's at most in seed, floor, effort and more pools."""
+    """Whether the settings are the paper's, but for seed, floor, effort and further pools."""
     free = ("seed", "floor", "n_replicates", "recalibrate_every", "pools")
     paper = {name: value for name, value in vars(Settings()).items() if name not in free}
     return all(getattr(settings, name) == value for name, value in paper.items()) and all(

@@ -9,7 +9,7 @@ import numpy as np
 from fastcal._inputs.options import check_choice
 from fastcal._records import record
 from fastcal.kernels._jit import Array
-from fastcal.metrics.binned import BinnedMetrics
+from fastcal.metrics.binned import BinnedMetrics, normal_quantile
 from fastcal.study._profiles import BASELINE, TRUE_RISK
 from fastcal.study._settings import Settings
 
@@ -44,7 +44,7 @@ class Study:
     methods: dict[str, BinnedMetrics]
     """The true risks, the models and the ensembles, scored on all cases."""
     held_out: dict[str, dict[str, BinnedMetrics]]
-    """The same on the held-out half: ``"raw"``, and for ensembles ``"platt"`` and ``"isotonic"``."""
+    """On the held-out half: ``"raw"``, and for ensembles ``"platt"`` and ``"isotonic"``."""
     n_smoothed: int
     """How many Platt fits had no maximum of the likelihood, and used Platt's smoothed targets."""
 
@@ -56,7 +56,7 @@ class Study:
             check_choice("stage", stage, STAGES)
             scores = {name: own[stage] for name, own in self.held_out.items() if stage in own}
             baseline = self.held_out[BASELINE]["raw"]
-        return {name: _summarise(own, baseline) for name, own in scores.items()}
+        return {name: summarise(own, baseline) for name, own in scores.items()}
 
     def ranking(self) -> list[tuple[str, str, Summary]]:
         """(method, stage, summary) for the baseline and the ensembles, by held-out ECE."""
@@ -97,16 +97,24 @@ def _spread(values: Array) -> float | None:
     return float(values.std(ddof=1)) if len(values) > 1 else None
 
 
+def _t_quantile(freedom: int) -> float:
+    if freedom >= 49:  # within 0.002, and importing scipy.special takes longer than the study
+        z = normal_quantile(0.95)
+        return z + (z**3 + z) / (4 * freedom)
+    from scipy.special import stdtrit
+
+    return stdtrit(freedom, 0.975)
+
+
 def _interval(values: Array) -> tuple[float | None, float | None]:
     if (spread := _spread(values)) is None:
         return None, None
-    from scipy.special import stdtrit
-
-    reach = stdtrit(len(values) - 1, 0.975) * spread / math.sqrt(len(values))
+    reach = _t_quantile(len(values) - 1) * spread / math.sqrt(len(values))
     return max(float(values.mean() - reach), 0.0), min(float(values.mean() + reach), 1.0)
 
 
-def _summarise(scores: BinnedMetrics, baseline: BinnedMetrics) -> Summary:
+def summarise(scores: BinnedMetrics, baseline: BinnedMetrics) -> Summary:
+    """One method's scores, set against the baseline's on the same cases."""
     # A pool of one model differs from that model by rounding alone, which is no win.
     difference = np.round(scores.ece - baseline.ece, 13)
     spread = _spread(difference)

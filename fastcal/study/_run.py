@@ -11,6 +11,7 @@ import numpy as np
 import fastcal
 from fastcal._progress import progress
 from fastcal.kernels._jit import Array
+from fastcal.kernels._serial import serial_kernels
 from fastcal.metrics.binned import BinnedMetrics
 from fastcal.study._pools import PAPER_POOLS, Cases
 from fastcal.study._profiles import TRUE_RISK
@@ -87,19 +88,20 @@ def run(
 def simulate(settings: Settings, advance: Callable[[int], None]) -> Study:
     """Run a study, calling ``advance(replicates)`` after each batch."""
     n, every = settings.n_samples, settings.recalibrate_every
-    whole: dict[str, Array] = defaultdict(lambda: np.empty((len(_METRICS), settings.n_replicates)))
     names = [TRUE_RISK, *settings.distortions, *settings.pools]
     n_raw, n_pools = len(names), len(settings.pools)
+    whole = np.empty((len(_METRICS), n_raw, settings.n_replicates))
     halves = np.empty((len(_METRICS), n_raw + 2 * n_pools, -(-settings.n_replicates // every)))
     n_smoothed = 0
-    with closing(draw_ahead(settings)) as batches:
+    # Drawing takes longer than scoring, so more threads for the kernels would only hinder it.
+    with serial_kernels(), closing(draw_ahead(settings)) as batches:
         for draws in batches:
             cases, split = predict(settings, draws), []
             y, rows = np.ascontiguousarray(cases.y[:, :n]), _split_rows(settings, draws.splits)
-            for name, p in _forecasts(settings, cases):
-                scores = _score(y, np.ascontiguousarray(p[:, :n]), settings.n_bins)
-                whole[name][:, draws.first : draws.first + len(y)] = scores
-                split.append(p.take(rows))
+            for columns, p in _forecasts(settings, cases):
+                scores = _score(y, np.ascontiguousarray(p[..., :n]), settings.n_bins)
+                whole[:, columns, draws.first : draws.first + len(y)] = scores
+                split.extend(p.reshape(len(p), -1).take(rows, axis=1))
             if draws.splits:
                 first = -(-draws.first // every)
                 scores, smoothed = _recalibrate(settings, cases.y.take(rows), split)
@@ -111,15 +113,17 @@ def simulate(settings: Settings, advance: Callable[[int], None]) -> Study:
     keys += [(name, stage) for stage in STAGES[1:] for name in settings.pools]
     for column, (name, stage) in enumerate(keys):
         held_out[name][stage] = BinnedMetrics(*halves[:, column])
-    methods = {name: BinnedMetrics(*table) for name, table in whole.items()}
+    methods = {name: BinnedMetrics(*whole[:, column]) for column, name in enumerate(names)}
     return Study(settings, methods, dict(held_out), n_smoothed)
 
 
-def _forecasts(settings: Settings, cases: Cases) -> Iterator[tuple[str, Array]]:
-    yield TRUE_RISK, cases.risk
-    yield from zip(settings.distortions, cases.P, strict=False)
-    for name, how in settings.pools.items():
-        yield name, pool(name, how, cases)
+def _forecasts(settings: Settings, cases: Cases) -> Iterator[tuple[slice, Array]]:
+    """The true risks, the models and each ensemble, with their places among the methods."""
+    first_pool = 1 + len(settings.distortions)
+    yield slice(1), cases.risk[None]
+    yield slice(1, first_pool), cases.P[: first_pool - 1]
+    for column, (name, how) in enumerate(settings.pools.items(), first_pool):
+        yield slice(column, column + 1), pool(name, how, cases)[None]
 
 
 def _score(y: Array, p: Array, n_bins: int) -> list[Array]:

@@ -13,8 +13,8 @@ from fastcal.study._pools import BUILT_IN, Cases
 from fastcal.study._profiles import calibrated_belief, risk_shape, unchanged
 from fastcal.study._settings import Settings
 
-BATCH = 100_000
-"""Predictions scored at a time: they stay in the cache, and leave the other core to the draws."""
+BATCH = 200_000
+"""Predictions scored at a time. The last batch is the only one that no drawing overlaps."""
 
 
 class Draws(NamedTuple):
@@ -57,11 +57,8 @@ def draw_ahead(settings: Settings) -> Iterator[Draws]:
     batches = draw(settings)
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, batches, None)
-        while True:
-            # Queued before the wait, so that the thread never stands idle between two batches.
-            ready, coming = coming, thread.submit(next, batches, None)
-            if (batch := ready.result()) is None:
-                return
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
             yield batch
 
 

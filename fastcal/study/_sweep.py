@@ -15,6 +15,7 @@ from fastcal._files import write_text
 from fastcal._inputs.options import check_count
 from fastcal._progress import progress
 from fastcal._records import record
+from fastcal.kernels._serial import serial_kernels
 from fastcal.study._results import STAGES, Study
 from fastcal.study._run import simulate
 from fastcal.study._settings import MAX_PREDICTIONS, Settings
@@ -125,7 +126,7 @@ def _run_cells(cells: list[tuple[str, Settings]], n_jobs: int) -> list[dict[str,
 
         return _tidy(varied, simulate(cell, step))
 
-    with progress("Cells", total) as advance:
+    with progress("Cells", total) as advance, serial_kernels():
         threads = ThreadPoolExecutor(n_jobs)
         try:
             # The longest start first, so that none is left to run alone at the end.

@@ -1,7 +1,6 @@
 """A study as tables for a terminal."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,10 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from fastcal.study._caveats import LARGE_SAMPLE, N_REPLICATES, across_floors, large_sample_ece
 from fastcal.study._profiles import BASELINE, TRUE_RISK
 from fastcal.study._published import beside_published, follows_paper
 from fastcal.study._results import STAGES, Study, Summary
-from fastcal.study._run import simulate
 
 _METRIC_NAMES = {
     "ece": "ECE",
@@ -21,8 +20,6 @@ _METRIC_NAMES = {
     "cohens_d": "Cohen's d",
     "platt": "ECE after Platt",
 }
-_FLOORS = (0.01, 1e-3, 1e-6)
-_LARGE_SAMPLE = 200_000
 
 
 def _show(value: float | None, form: str = ".3f") -> str:
@@ -145,40 +142,34 @@ def _published(study: Study) -> Iterator[RenderableType]:
 
 
 def _caveats(study: Study) -> Iterator[RenderableType]:
-    def rerun(**changes: Any) -> dict[str, Summary]:
-        settings = replace(study.settings, pools="geometric_mean", **changes)
-        return simulate(settings, lambda _: None).summary()
-
-    count = min(study.settings.n_replicates, 500)
-    by_floor = {floor: rerun(floor=floor, n_replicates=count) for floor in _FLOORS}
     yield from _section(
         "The geometric mean's lead depends on the floor",
         ["Floor", "ECE", f"ECE of {BASELINE}", "Win rate"],
         (
             [
                 f"{floor:g}",
-                _show(own["geometric_mean"].ece),
-                _show(own[BASELINE].ece),
-                _show(own["geometric_mean"].win_rate, ".1%"),
+                _show(own.ece),
+                _show(baseline.ece),
+                _show(own.win_rate, ".1%"),
             ]
-            for floor, own in by_floor.items()
+            for floor, own, baseline in across_floors(study.settings)
         ),
-        "The paper does not state its floor; 0.01 gives its figures.",
+        f"In up to {N_REPLICATES} replicates. The paper states no floor; 0.01 gives its figures.",
     )
-    large, risks = rerun(n_replicates=1, n_samples=_LARGE_SAMPLE), np.linspace(0.0, 1.0, 1001)
+    large, risks = large_sample_ece(study.settings), np.linspace(0.0, 1.0, 1001)
     curves = {name: distort(risks) for name, distort in study.settings.distortions.items()}
     yield from _section(
         "The profiles are not what their names say",
-        ["Model", "f(0.1)", "f(0.5)", "f(0.9)", "Steepest slope", f"ECE, {_LARGE_SAMPLE:,} cases"],
+        ["Model", "f(0.1)", "f(0.5)", "f(0.9)", "Steepest slope", f"ECE, {LARGE_SAMPLE:,} cases"],
         (
             [
                 name,
                 *(_show(value, ".2f") for value in curve[[100, 500, 900]]),
                 _show(np.gradient(curve, risks).max(), ".2f"),
-                _show(large[name].ece),
+                _show(large[name]),
             ]
             for name, curve in curves.items()
         ),
         f"A slope under 1 compresses. Noise miscalibrates {BASELINE} at any size:\n"
-        f"on as many cases the true risks score {large[TRUE_RISK].ece:.3f}.",
+        f"on as many cases the true risks score {large[TRUE_RISK]:.3f}.",
     )
