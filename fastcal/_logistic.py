@@ -13,29 +13,15 @@ from fastcal.kernels import _logistic as newton
 from fastcal.kernels import _odds_cells
 from fastcal.kernels._jit import Array
 
-WARM_START_FROM = 1 << 16
+WARM_START_FROM = 1 << 15
 """From this many rows, a subsample is fitted first and few full passes remain."""
 
-CLAMPS = np.array(
-    [
-        0.1,
-        0.05,
-        0.02,
-        0.01,
-        5e-3,
-        2e-3,
-        1e-3,
-        5e-4,
-        2e-4,
-        1e-4,
-        1e-5,
-        1e-6,
-        1e-8,
-        1e-10,
-        1e-12,
-        1e-15,
-    ]
-)
+ONE_PASS_FROM = 1 << 19
+"""From this many rows, a fit's logits are exact to 1e-6 and not 1e-12. Their noise is 1e-3."""
+
+CLAMPS = np.array([
+    0.1, 0.05, 0.02, 0.01, 5e-3, 2e-3, 1e-3, 5e-4, 2e-4, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10, 1e-12, 1e-15
+])  # fmt: skip
 """The values of ``eps`` that likelihood chooses among."""
 
 _NO_CLAMP = np.zeros(1)
@@ -66,16 +52,20 @@ def solve(
         fits["free"][:, index], fits["trial"][:, index] = 0.0, value
     if sample.n >= WARM_START_FROM:
         _warm_start(sample, fits, link)
-        tolerance *= 100  # the logits' error is still under 1e-8, and a full pass is saved
+    if sample.n >= ONE_PASS_FROM:
+        tolerance *= 1000  # an error far under the fit's own, and a full pass is saved
     return iterate(sample, fits, link, tolerance)
 
 
 def _warm_start(sample: Sample, fits: Array, link: int) -> None:
-    few = sample.thinned(min(sample.n // (WARM_START_FROM // 8), 64) | 1)
+    """Move the fits' starting points to the fits of a subsample, itself started the same way."""
+    few = sample.thinned(17, run=32)  # runs spare reading every cache line
     rough = fits.copy()
     # A subsample may be separable where the whole is not.
     rough["targets"] = np.clip(rough["targets"], 1 / few.n, 1 - 1 / few.n)
-    iterate(few, rough, link, 0.03)
+    if few.n >= WARM_START_FROM:
+        _warm_start(few, rough, link)
+    iterate(few, rough, link, few.n**-0.25)
     found = rough["status"] == newton.CONVERGED
     for field in ("trial", "centre"):
         fits[field][found] = rough[field][found]

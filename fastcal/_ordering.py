@@ -1,28 +1,24 @@
 """The one ordering step, behind isotonic fits, equal-mass bins, AUC and profit curves."""
 
 import math
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from fastcal._inputs import Sample
-from fastcal._inputs.sample import frozen
-from fastcal._reduce import reduce, scan
-from fastcal._sifting import sift
-from fastcal.kernels import _buckets, _isotonic, _order, _survey
+from fastcal._reduce import reduce
+from fastcal._sifting import Marker, sift
+from fastcal.kernels import _isotonic, _order, _survey
 from fastcal.kernels._jit import Array
-from fastcal.kernels._launcher import CHUNK, count_chunks, launch
+from fastcal.kernels._launcher import CHUNK, count_chunks, count_threads, launch, launch_calls
+from fastcal.kernels._marks import mark_block_boundaries
 from fastcal.kernels._order import Ordered
-from fastcal.kernels._scan import HEADER, RANKS
 
 CONDENSE_FROM = 1 << 15
 """From this many rows, counting into buckets is quicker than sorting everything."""
 
-_EXAMPLES = 1 << 13
-_MAX_BUCKETS = 1 << 17
-
-Marker = Callable[[Array], Array]
-"""From the buckets' counts, says which buckets must keep their rows."""
+SORT_SHARE = 1 << 14
+"""The fewest keys that are worth a thread."""
 
 
 def survey(sample: Sample) -> Array:
@@ -39,23 +35,36 @@ def value_range(surveyed: Array) -> tuple[float, float]:
 def order(sample: Sample, surveyed: Array, *, positions: bool = False) -> Ordered:
     """Each model's rows in ascending order of value. Logits must be converted beforehand."""
     sample = sample.converted()
-    n, shape = sample.n, (sample.n_rows, sample.n)
-    n_pieces, cost = sample.n_rows * count_chunks(n), 2 * sample.n_rows * n
-    keys = np.empty(shape)
-    launch(_order.make_keys, n_pieces, cost, sample.y, sample.p, sample.w, surveyed, keys)
-    keys.sort()
+    n_rows, n = shape = sample.n_rows, sample.n
+    n_pieces, cost = n_rows * count_chunks(n), 2 * n_rows * n
+    keys, stuck = np.empty(shape), np.empty(n_pieces, np.intp)
+    job = sample.p, sample.w, surveyed, positions or sample.w is not None
+    launch(_order.make_keys, n_pieces, cost, sample.y, *job, keys)
+    _sort_rows(keys)
     ordered = Ordered(
         keys,
         np.empty(shape, np.uint8),
         None if sample.w is None else np.empty(shape),
         np.empty(shape, np.intp) if positions else None,
     )
-    stuck = np.empty(n_pieces, np.intp)
-    launch(_order.follow_keys, n_pieces, cost, sample.p, sample.w, ordered, stuck)
+    launch(_order.follow_keys, n_pieces, cost, *job, *ordered, stuck)
     if n > CHUNK or np.count_nonzero(stuck):
-        for row in range(sample.n_rows) if n > CHUNK else np.flatnonzero(stuck).tolist():
+        at_seams = (keys[:, CHUNK::CHUNK] < keys[:, CHUNK - 1 : -1 : CHUNK]).any(axis=1)
+        for row in np.flatnonzero(at_seams | stuck.reshape(n_rows, -1).any(axis=1)).tolist():
             _finish_settling(ordered, row, surveyed[row])
     return ordered
+
+
+def _sort_rows(keys: Array) -> None:
+    """Sort in place. Threads take whole rows, or the two sides of a partitioned one."""
+    if keys.size < 2 * SORT_SHARE:
+        return keys.sort()
+    n_threads = min(count_threads(), keys.size // SORT_SHARE)
+    parts = np.array_split(keys, min(n_threads, len(keys)))
+    while 2 * len(parts) <= n_threads:
+        launch_calls([partial(part.partition, part.shape[1] // 2) for part in parts])
+        parts = [side for part in parts for side in np.split(part, [part.shape[1] // 2], axis=1)]
+    launch_calls([part.sort for part in parts])
 
 
 def _finish_settling(ordered: Ordered, row: int, surveyed: Array) -> None:
@@ -71,54 +80,15 @@ def _finish_settling(ordered: Ordered, row: int, surveyed: Array) -> None:
                 array[row, run] = array[row, run][permutation]
 
 
-def _keep_marked(sample: Sample, chart: _buckets.Chart, slots: Array) -> Array | None:
-    """The kept rows of a converted sample; None if they are too many to be worth it."""
-    chunk = max(CHUNK, sample.n // 8 + 1)
-    n_pieces = count_chunks(sample.n, chunk)
-    kept = np.empty((n_pieces, chunk // 4, _buckets.KEPT_WIDTH))
-    n_kept = np.empty(n_pieces, np.intp)
-    job = sample.y, sample.p, sample.w, sample.domain, chunk, chart, slots, kept, n_kept
-    launch(_buckets.keep_rows, n_pieces, 4 * sample.n, *job)
-    if n_kept.min() < 0:
-        return None
-    return np.concatenate([rows[:n] for rows, n in zip(kept, n_kept, strict=True)])
-
-
-def condense(sample: Sample, surveyed: Array, mark: Marker, rows_per_bucket: int) -> Sample:
-    """One model's sample, with rows pooled wherever ``mark`` says that order is of no account."""
-    low, high = value_range(surveyed[0])
-    if not high - low < 1e150:  # moments could overflow
-        return sample
-    examples = sample.p[0, :: sample.n // _EXAMPLES | 1].astype(np.float64)
-    n_buckets = min(sample.n // rows_per_bucket + 2, _MAX_BUCKETS)
-    chart = _buckets.draw_chart(examples[examples == examples], low, high, n_buckets)
-    counts = scan(_buckets.bucket_counts, sample, HEADER + 2 * n_buckets, chart, cost=4)
-    slots = _buckets.number_slots(mark(counts[0, HEADER:].reshape(-1, 2)))
-    kept = _keep_marked(sample, chart, slots)
-    if kept is None:
-        return sample
-    y, p, w = map(frozen, _buckets.pool_runs(kept, int(slots[-1]) + 1))
-    return sample.replace(y=y, p=p, w=w, n=p.shape[1], domain=RANKS)
-
-
 def order_where_marked(
-    sample: Sample, surveyed: Array, mark: Marker, rows_per_bucket: int
+    sample: Sample, surveyed: Array, mark: Marker, n_buckets: int, means: bool
 ) -> Ordered:
-    """As `order`, but long rows are condensed first."""
-    sample = sample.converted()
-    if sample.n < CONDENSE_FROM:
+    """As `order`, but a long sample is first cut down by `sift`."""
+    if not sample.lazy and sample.n < max(CONDENSE_FROM, 4 * n_buckets):
         return order(sample, surveyed)
-    rows = []
-    for index in range(sample.n_rows):
-        own = surveyed[index : index + 1]
-        rows.append(order(condense(sample.row(index), own, mark, rows_per_bucket), own))
-    return rows[0] if len(rows) == 1 else _stack(rows)
-
-
-def order_sifted(sample: Sample, surveyed: Array, mark: Marker, n_buckets: int) -> Ordered:
-    """As `order_where_marked`, for a lazy sample."""
+    sample = sample.for_passes()
     rows = [
-        order(sift(sample.row(index), *value_range(own), mark, n_buckets), own[None])
+        order(sift(sample.row(index), *value_range(own), mark, n_buckets, means), own[None])
         for index, own in enumerate(surveyed)
     ]
     return rows[0] if len(rows) == 1 else _stack(rows)
@@ -136,11 +106,9 @@ def _stack(rows: list[Ordered]) -> Ordered:
 
 def isotonic_blocks(sample: Sample, surveyed: Array, centred: bool = False) -> tuple[Array, Array]:
     """The blocks of each model's isotonic regression, and how many each has."""
-    if sample.lazy:  # counts say little unless a bucket's rows are under the cube root of n
-        n_buckets = int(4 * sample.n ** (2 / 3))
-        ordered = order_sifted(sample, surveyed, _buckets.mark_block_boundaries, n_buckets)
-    else:
-        ordered = order_where_marked(sample, surveyed, _buckets.mark_block_boundaries, 16)
+    # Counts say little unless a bucket's rows are well under the cube root of n.
+    n_buckets = int(5 * sample.n ** (2 / 3))
+    ordered = order_where_marked(sample, surveyed, mark_block_boundaries, n_buckets, centred)
     return find_blocks(ordered, centred)
 
 

@@ -1,128 +1,166 @@
-"""Brings back from Dask's chunks only the rows whose exact order matters.
+"""Shrinks a long sample, in memory or in Dask's chunks, to the rows whose exact order matters.
 
 Rows are counted into buckets, and the counts mark those that could hold a block boundary or a
 quantile. While the marked buckets hold too many rows, they are split and counted again. A last pass
-keeps their distinct scores, and each run of other buckets becomes one score.
+keeps their rows, and each run of other buckets becomes one score.
 """
 
-import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from fastcal._inputs import Sample
 from fastcal._inputs.sample import frozen
-from fastcal.kernels import _sieve
+from fastcal.kernels import _buckets
+from fastcal.kernels._buckets import KEPT_SCORE, KEPT_WIDTH
+from fastcal.kernels._chart import Chart, draw_chart, find_buckets, last_scores_before
 from fastcal.kernels._jit import Array
+from fastcal.kernels._launcher import CHUNK, count_chunks, count_threads, launch
 from fastcal.kernels._scan import RANKS
+from fastcal.kernels._vector import TILE
 
 MAX_BUCKETS = 1 << 22
 MAX_KEPT = 1 << 22
-"""The most distinct scores that any task or the client is sent."""
+"""The most distinct scores that any Dask task or its client is sent."""
 
 _EXAMPLES = 1 << 15
-_EXAMPLES_PER_STRETCH = 64
-_MAX_COUNTS = 6  # passes of counting
+_MAX_LEVELS = 6
+_NO_RUNS = np.empty(0, np.int32)
+
+Marker = Callable[[Array], Array]
+"""From the buckets' counts, says which buckets must keep their rows."""
+
+Kept = tuple[Array, Array] | None
+"""Kept rows and the runs' moments; None where the rows were too many."""
 
 
-def _columns(sample: Sample) -> tuple[Array, Array, Array | None]:
+def _count(chart: Chart, sample: Sample) -> Array:
+    """Each bucket's weight of non-events and events."""
+    sample, width = sample.converted(), 2 * int(chart.starts[-1])
+    # Every piece has its own cells, so there are few. Only sums of weights depend on how many.
+    n_pieces = min(sample.n // (4 * width) + 1, 8) if sample.weighted else count_threads()
+    chunk = min(count_chunks(sample.n, n_pieces + n_pieces % 2 * sample.weighted), 1 << 31)
+    n_pieces = count_chunks(sample.n, chunk)
+    cells = np.empty((n_pieces, width), np.float64 if sample.weighted else np.uint32)
+    job = sample.y, sample.p, sample.w, chunk, chart, cells
+    launch(_buckets.count_rows, n_pieces, 4 * sample.n, *job)
+    return np.add.reduce(cells[:, :-2], dtype=np.float64).reshape(-1, 2)
+
+
+def _narrow(counts: Array, weighted: bool) -> Array:
+    """Counts for a journey, in the smallest type that holds them: usually a byte, not eight."""
+    return counts if weighted else counts.astype(np.min_scalar_type(int(counts.max())))
+
+
+def _count_chunk(chart: Chart, chunk: Sample) -> Array:
+    return _narrow(_count(chart, chunk), chunk.weighted)
+
+
+def _add_counts(parts: list[Array]) -> Array:
+    return _narrow(sum(parts, np.zeros(parts[0].shape)), parts[0].dtype.kind == "f")
+
+
+def _keep(
+    chart: Chart, marked: Array, runs: Array, scale: float, share: float, sample: Sample
+) -> Kept:
+    """The marked buckets' rows, if they are no more than a ``share`` of any piece."""
     sample = sample.converted()
-    return sample.y[0], sample.p[0], sample.w[0] if sample.weighted else None
+    chunk = max(CHUNK, count_chunks(sample.n, 16))
+    n_pieces = count_chunks(sample.n, chunk)
+    kept = np.empty((n_pieces, int(chunk * share) + TILE, KEPT_WIDTH))
+    n_kept, moments = np.empty(n_pieces, np.intp), np.empty((n_pieces, runs.max(initial=0) + 1))
+    job = sample.y, sample.p, sample.w, chunk, chart, marked, runs, scale, kept, n_kept, moments
+    launch(_buckets.keep_rows, n_pieces, 4 * sample.n, *job)
+    if n_kept.min() < 0:
+        return None
+    rows = [own[:n] for own, n in zip(kept, n_kept.tolist(), strict=True)]
+    return np.concatenate(rows), moments[:, 1:].sum(axis=0)
 
 
-def _narrow(counts: Array) -> Array:
-    """Whole numbers in the smallest type that holds them: usually a byte, not eight."""
-    return counts.astype(np.min_scalar_type(int(counts.max())))
+def _keep_chunk(keep: Callable[[Sample], Kept], limit: int, chunk: Sample) -> Kept:
+    return _join_kept(limit, [keep(chunk)])
 
 
-def _tally(edges: Array, sample: Sample) -> tuple[Array, Array]:
-    cells = _sieve.tally(*_columns(sample), edges)
-    weights = cells[:, :2]
-    return weights.copy() if sample.weighted else _narrow(weights), _narrow(cells[:, 2])
-
-
-def _add(arrays: tuple[Array, ...]) -> Array:
-    total = np.zeros(arrays[0].shape)
-    for array in arrays:
-        total += array
-    return total if arrays[0].dtype.kind == "f" else _narrow(total)
-
-
-def _add_tallies(tallies: list[tuple[Array, Array]]) -> tuple[Array, ...]:
-    return tuple(map(_add, zip(*tallies, strict=True)))
-
-
-def _distinct(limit: int, rows: Array) -> Array:
-    scores, index = np.unique(rows[:, 0], return_inverse=True)
+def _join_kept(limit: int, parts: list[Kept]) -> Kept:
+    if any(part is None for part in parts):
+        return None
+    row_parts, moments = zip(*parts, strict=True)
+    rows = np.concatenate(row_parts)
+    scores, index = np.unique(rows[:, KEPT_SCORE], return_inverse=True)
     if len(scores) > limit:
-        raise ValueError(
-            f"an exact result depends on the order of more than {limit:,} distinct scores, which "
-            "is too many to gather from Dask; round the scores, use fewer bins, or call .compute()"
-        )
-    return np.column_stack([scores, *(np.bincount(index, rows[:, k]) for k in (1, 2))])
+        return None
+    weights = (np.bincount(index, column, len(scores)) for column in rows.T[1:])
+    return np.column_stack([scores, *weights]), sum(moments)
 
 
-def _sift(edges: Array, marked: Array, scale: float, limit: int, sample: Sample) -> Any:
-    rows, moments = _sieve.sift(*_columns(sample), edges, marked, scale)
-    return _distinct(limit, rows), moments[~marked]
+def _split(chart: Chart, counts: Array, marked: Array, n_buckets: int) -> tuple[Chart, Array]:
+    """Add a level that splits marked buckets and joins the others; say which are still marked."""
+    weights = counts.sum(axis=1) * marked[:-1]
+    parts = np.append(weights / weights.sum() * n_buckets, 0).astype(np.int32)
+    parts += marked | np.append(marked[1:-1], [True, True])  # a run shares its last one's bucket
+    starts = np.concatenate([chart.starts, [0], parts.cumsum()], dtype=np.int32)
+    finer = chart._replace(starts=starts, levels=np.append(chart.levels, len(chart.starts)))
+    return finer, marked.repeat(parts)
 
 
-def _join_sifted(limit: int, parts: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-    rows, moments = zip(*parts, strict=True)
-    return _distinct(limit, np.concatenate(rows)), _add(moments)
-
-
-def _first_edges(sample: Sample, low: float, high: float, n_buckets: int) -> Array:
-    """Edges that share out the rows about evenly, going by a subsample."""
-    examples = np.sort(sample.thinned(sample.n // _EXAMPLES | 1).p[0].astype(np.float64))
-    examples = examples[(examples >= low) & (examples <= high)]
-    coarse = np.unique(np.append(examples[::_EXAMPLES_PER_STRETCH], low) + 0.0)
-    return _sieve.split(coarse, high, np.full(len(coarse), n_buckets // len(coarse) + 1))[0]
-
-
-def _run_starts(marked: Array) -> Array:
-    """The buckets that are left once each run of unmarked ones is joined."""
-    return np.flatnonzero(marked | np.append(True, marked[:-1]))
+def _share_kept(chart: Chart, marked: Array, examples: Array) -> float:
+    """About what share of the rows would be kept. Scores seen twice are ties, which take no room."""
+    chosen = np.sort(examples[marked[find_buckets(chart, examples)]])
+    differs = chosen[1:] != chosen[:-1]
+    return np.count_nonzero(differs[1:] & differs[:-1]) / max(len(examples), 1)
 
 
 def sift(
-    sample: Sample, low: float, high: float, mark: Callable[[Array], Array], n_buckets: int
+    sample: Sample, low: float, high: float, mark: Marker, n_buckets: int, means: bool
 ) -> Sample:
-    """One model's lazy sample, checked already, as a short one in memory with the same result."""
-    n_buckets = min(n_buckets, MAX_BUCKETS, sample.n)
-    wanted = min(8 * n_buckets, MAX_KEPT)
-    edges = _first_edges(sample, low, high, n_buckets)
-    in_doubt = np.ones(len(edges), bool)
-    for passes in range(1, _MAX_COUNTS + 1):
-        weights, sizes = sample.fold(partial(_tally, edges), _add_tallies)
-        weights = weights.astype(np.float64)
-        marked = mark(weights) & in_doubt
-        starts = _run_starts(marked)
-        weights, edges, marked = np.add.reduceat(weights, starts), edges[starts], marked[starts]
-        sizes = np.where(marked, sizes[starts].astype(np.float64), 0.0)
-        if sizes.sum() <= wanted or passes == _MAX_COUNTS:
-            break
-        finer, parents = _sieve.split(
-            edges, high, (sizes * n_buckets // sizes.sum()).astype(int) + 1
+    """One model's checked sample as a short one in memory, for which ``mark``'s result is the same.
+
+    Pooled rows stand at their mean score if ``means``, and otherwise at any score among them.
+    """
+    n_buckets = min(n_buckets, MAX_BUCKETS)
+    examples = sample.thinned(max(sample.n // _EXAMPLES, 32) | 1).p[0].astype(np.float64)
+    examples = examples[(examples >= low) & (examples <= high)]
+    chart = draw_chart(examples, low, high, n_buckets)
+    in_doubt = np.ones(chart.starts[-1], bool)
+    affordable = MAX_KEPT / 2 / sample.n if sample.lazy else 1 / 6
+    for level in range(1, _MAX_LEVELS + 1):
+        if sample.lazy:
+            counts = sample.fold(partial(_count_chunk, chart), _add_counts).astype(np.float64)
+        else:
+            counts = _count(chart, sample)
+        marked = np.append(mark(counts), False) & in_doubt
+        worth_trying = level == _MAX_LEVELS or _share_kept(chart, marked, examples) <= affordable
+        if worth_trying and (short := _gather(sample, chart, counts, marked, (low, high), means)):
+            return short
+        chart, in_doubt = _split(chart, counts, marked, n_buckets)
+    if sample.lazy:
+        raise ValueError(
+            f"an exact result depends on the order of more than {MAX_KEPT:,} distinct scores, which "
+            "is too many to gather from Dask; round the scores, use fewer bins, or call .compute()"
         )
-        if len(finer) < len(edges) + np.count_nonzero(sizes) // 2:  # too little left to split
-            break
-        edges, in_doubt = finer, marked[parents]
-
-    scale = math.ldexp(1.0, -max(math.frexp(max(-low, high))[1], 0))  # so that no moment overflows
-    job = partial(_sift, edges, marked, scale, MAX_KEPT)
-    kept, moments = sample.fold(job, partial(_join_sifted, MAX_KEPT))
-    first, last = edges[~marked], np.append(np.nextafter(edges[1:], -np.inf), high)[~marked]
-    weights = weights[~marked]
-    means = (first * scale + moments / np.maximum(weights.sum(axis=1), 1e-300)) / scale
-    return _as_sample(np.vstack([kept, np.column_stack([means.clip(first, last), weights])]))
+    return sample
 
 
-def _as_sample(rows: Array) -> Sample:
-    """From rows of (score, non-events, events)."""
-    index, y = np.nonzero(rows[:, 1:])
-    arrays = {"y": y.astype(np.uint8), "p": rows[index, 0], "w": rows[index, 1 + y]}
-    columns = {name: frozen(array[None]) for name, array in arrays.items()}
-    return Sample().replace(n=len(y), domain=RANKS, **columns)
+def _gather(
+    sample: Sample, chart: Chart, counts: Array, marked: Array, limits: tuple[float, float],
+    means: bool,
+) -> Sample | None:  # fmt: skip
+    """The marked buckets' rows and one score for each run of the others; None if too many."""
+    runs, ends, pooled = _buckets.join_runs(counts, marked)
+    scale = 1.0 if max(map(abs, limits)) < 1e150 else 2.0**-530  # so that no moment overflows
+    keep = partial(_keep, chart, marked, runs if means else _NO_RUNS, scale)
+    if sample.lazy:
+        job = partial(_keep_chunk, partial(keep, 1.0), MAX_KEPT)
+        kept = sample.fold(job, partial(_join_kept, MAX_KEPT))
+    else:
+        kept = keep(1 / 3, sample)
+    if kept is None:
+        return None
+    pooled[:, KEPT_SCORE] = last = last_scores_before(chart, ends[:, 1].copy(), limits[1])
+    if means:
+        first = np.nextafter(last_scores_before(chart, ends[:, 0].copy(), limits[1]), np.inf)
+        mean = kept[1] / pooled[:, 1:].sum(axis=1) / scale
+        pooled[:, KEPT_SCORE] = np.minimum(np.maximum(mean, first), last)
+    y, p, w = map(frozen, _buckets.spell_out(np.concatenate([kept[0], pooled])))
+    return Sample().replace(y=y, p=p, w=w, n=p.shape[1], domain=RANKS)

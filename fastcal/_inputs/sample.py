@@ -137,13 +137,20 @@ class Sample:
         )
         return self.replace(y=y, p=p, w=w, dropped_bits=bits, n_rows=1, shape=(), names=None)
 
-    def thinned(self, step: int) -> "Sample":
-        """A copy of every ``step``-th column of a converted sample."""
-        y, p, w = (
-            None if array is None else frozen(np.ascontiguousarray(array[:, ::step]))
-            for array in (self.y, self.p, self.w)
-        )
-        return self.replace(y=y, p=p, w=w, n=-(-self.n // step))
+    def thinned(self, step: int, run: int = 1) -> "Sample":
+        """A copy of every ``step``-th run of columns of a converted sample."""
+        period = step * run
+        whole = self.n - self.n % period
+
+        def thin(array: Array) -> Array:
+            runs = array[:, :whole].reshape(len(array), -1, period)[:, :, :run]
+            thinned = np.empty((len(array), runs[0].size + min(run, self.n - whole)), array.dtype)
+            thinned[:, : runs[0].size].reshape(runs.shape)[...] = runs
+            thinned[:, runs[0].size :] = array[:, whole : whole + run]
+            return frozen(thinned)
+
+        y, p, w = (None if array is None else thin(array) for array in (self.y, self.p, self.w))
+        return self.replace(y=y, p=p, w=w, n=p.shape[1])
 
     def result(self, values: Array) -> Any:
         """One value or array per row, in the batch's shape; a lone number is a Python float."""

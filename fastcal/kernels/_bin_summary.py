@@ -7,7 +7,9 @@ import numpy as np
 
 from fastcal.kernels._histogram import CELLS, SQUARED_ERROR, SQUARED_PROB
 from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._memory import floats
 from fastcal.kernels._scan import TOTAL
+from fastcal.kernels._vector import larger, square
 
 ECE, MCE, BRIER, RELIABILITY, RESOLUTION, UNCERTAINTY, VARIANCE, COVARIANCE, DEBIASED = range(9)
 SUMMARY_WIDTH = 9
@@ -32,15 +34,17 @@ def _effective_size(sums: Array, squares: Any, row: int, index: int) -> float:
         return count
     negative, positive = squares[row, CELLS + 4 * index], squares[row, CELLS + 4 * index + 2]
     if 0.0 < frequency < 1.0:
-        return count**2 / (negative * frequency / (1 - frequency) + positive * (1 / frequency - 1))
-    return count**2 / (negative + positive)
+        return square(count) / (
+            negative * frequency / (1 - frequency) + positive * (1 / frequency - 1)
+        )
+    return square(count) / (negative + positive)
 
 
 @kernel
 def summarise(sums: Array, min_count: float, squares: Any) -> Array:
     """One row of ECE, MCE, ... for each row of sums. MCE is NaN if no bin has ``min_count``."""
     n_bins = (sums.shape[1] - CELLS) // 4
-    summary = np.empty((sums.shape[0], SUMMARY_WIDTH))
+    summary = floats((sums.shape[0], SUMMARY_WIDTH))
     for row in range(sums.shape[0]):
         own, total = sums[row], sums[row, TOTAL]
         events = non_events = event_prob = 0.0
@@ -59,19 +63,19 @@ def summarise(sums: Array, min_count: float, squares: Any) -> Array:
             ece += share * gap
             if count >= min_count and gap > mce:
                 mce = gap
-            reliability += share * gap**2
-            resolution += share * (frequency - rate) ** 2
-            variance -= share * mean_prob**2
+            reliability += share * square(gap)
+            resolution += share * square(frequency - rate)
+            variance -= share * square(mean_prob)
             covariance -= share * mean_prob * frequency
             size = _effective_size(sums, squares, row, index)
             if size > 1.0 + 1e-9:
-                debiased += share * (gap**2 - frequency * (1.0 - frequency) / (size - 1.0))
+                debiased += share * (square(gap) - frequency * (1.0 - frequency) / (size - 1.0))
         out = summary[row]
         out[ECE], out[MCE] = ece, mce if mce >= 0.0 else np.nan
         out[BRIER], out[UNCERTAINTY] = own[SQUARED_ERROR] / total, rate * (1.0 - rate)
         out[RELIABILITY], out[RESOLUTION] = reliability, resolution
-        out[VARIANCE], out[COVARIANCE] = max(variance, 0.0), 2.0 * covariance
-        out[DEBIASED] = max(debiased, 0.0)
+        out[VARIANCE], out[COVARIANCE] = larger(variance, 0.0), 2.0 * covariance
+        out[DEBIASED] = larger(debiased, 0.0)
     return summary
 
 
@@ -79,15 +83,15 @@ def summarise(sums: Array, min_count: float, squares: Any) -> Array:
 def trace_curve(sums: Array, z: float, squares: Any) -> Array:
     """Count, mean probability, frequency and Wilson limits, each of shape (rows, bins)."""
     n_bins = (sums.shape[1] - CELLS) // 4
-    curve = np.empty((5, sums.shape[0], n_bins))
+    curve = floats((5, sums.shape[0], n_bins))
     for row in range(sums.shape[0]):
         for index in range(n_bins):
             count, mean_prob, frequency = _bin(sums[row], index)
-            pull = z**2 / _effective_size(sums, squares, row, index)
-            reach = math.sqrt(pull * frequency * (1.0 - frequency) + pull**2 / 4.0)
+            pull = square(z) / _effective_size(sums, squares, row, index)
+            reach = math.sqrt(pull * frequency * (1.0 - frequency) + square(pull) / 4.0)
             out = curve[:, row, index]
             out[0], out[1], out[2] = count, mean_prob, frequency
             # Written so that a frequency of 0 or 1 gives a limit of exactly 0 or 1.
-            out[3] = frequency**2 / (frequency + pull / 2.0 + reach)
-            out[4] = 1.0 - (1.0 - frequency) ** 2 / (1.0 - frequency + pull / 2.0 + reach)
+            out[3] = square(frequency) / (frequency + pull / 2.0 + reach)
+            out[4] = 1.0 - square(1.0 - frequency) / (1.0 - frequency + pull / 2.0 + reach)
     return curve

@@ -4,14 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, kernel, summing_kernel
+from fastcal.kernels._jit import Array, helper, inline, summing_helper
+from fastcal.kernels._memory import as_integers
 from fastcal.kernels._scan import HEADER, reducer
-from fastcal.kernels._vector import TILE, add_pair, clip, from_bits, to_bits, weight_at
+from fastcal.kernels._vector import (
+    TILE,
+    add_pair,
+    clip,
+    larger,
+    multiply_add,
+    shift_right,
+    square,
+    to_bits,
+    weight_at,
+)
 
 # After the header: the sums of (p - y)^2 and p^2, then cells[bin, outcome] = (weight, weight * p).
 SQUARED_ERROR, SQUARED_PROB, CELLS = HEADER, HEADER + 1, HEADER + 2
 
-_WHOLE = 2.0**52  # adding it rounds to a whole number, held in the low bits
+_WHOLE = 1.5 * 2.0**52  # adding it rounds to a whole number, held in the low bits
 MAX_COPIED_BINS = 1024
 
 
@@ -21,58 +32,70 @@ def histogram_width(n_bins: int) -> int:
 
 
 @inline
-def _count_copies(n_bins: int) -> int:
-    # Neighbouring rows go to different copies, so that an addition need not wait for the last.
-    return 4 if n_bins <= MAX_COPIED_BINS else 1
+def _copy_gap(n_bins: int) -> int:
+    # Neighbouring rows go to four copies, so that an addition need not wait for the last.
+    return 4 * (n_bins + 2) if n_bins <= MAX_COPIED_BINS else 0
 
 
 @inline
 def _scratch_size(settings: Any) -> int:
-    return TILE + 4 * settings[0] * _count_copies(settings[0])
+    return TILE + 4 * (settings[0] + 2) + 3 * _copy_gap(settings[0])
+
+
+@inline
+def _open_bin(p: float, n_bins: int, closed_right: bool, dropped_bits: int) -> int:
+    """As `bin_index`, but -1 or ``n_bins`` for the end that the bins leave open."""
+    shifted = multiply_add(p, n_bins, _WHOLE)
+    # Against the nearest edge, in units of the last place. Half a unit of p's own type decides
+    # which way the edge rounds, and a tie rounds up.
+    half = (1 << dropped_bits) >> 1
+    margin = -half if closed_right else larger(half, 1)
+    below = to_bits((shifted - _WHOLE) / n_bins) - to_bits(abs(p)) >= margin
+    return to_bits(shifted) - to_bits(_WHOLE) - below
 
 
 @inline
 def bin_index(p: float, n_bins: int, closed_right: bool, dropped_bits: int) -> int:
     """The bin of ``p``, whose own float type has ``dropped_bits`` fewer bits than float64."""
-    nearest = (p * n_bins + _WHOLE) - _WHOLE
-    half = (1 << dropped_bits) >> 1
-    edge = (to_bits(nearest / n_bins) + half) & -(1 << dropped_bits)
-    # p <= edge exactly when p is below the next float up.
-    index = nearest - (1.0 if p < from_bits(edge + closed_right) else 0.0)
-    return to_bits(clip(index, 0.0, n_bins - 1.0) + _WHOLE) - to_bits(_WHOLE)
+    return clip(_open_bin(p, n_bins, closed_right, dropped_bits), 0, n_bins - 1)
 
 
-@summing_kernel
+@summing_helper
 def _fold_histogram(
     y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
 ) -> None:
     n_bins, closed_right, dropped_bits = settings
     dropped = np.int64(dropped_bits[row % dropped_bits.size])
-    places, cells = scratch[:TILE].view(np.int64), scratch[TILE:]
-    squared_error = squared_prob = 0.0
+    places, cells = as_integers(scratch), scratch[TILE:]
+    squared_error = 0.0
     for i in range(p.size):
-        places[i] = 4 * bin_index(p[i], n_bins, closed_right, dropped) + (2 if y[i] > 0.0 else 0)
-        squared_error += weight_at(w, i) * (p[i] - y[i]) ** 2
-        squared_prob += weight_at(w, i) * p[i] ** 2
+        event = shift_right(to_bits(y[i]), 61)
+        places[i] = 4 * (_open_bin(p[i], n_bins, closed_right, dropped) + 1) + 2 * event
+        squared_error += weight_at(w, i) * square(p[i] - y[i])
     sums[SQUARED_ERROR - HEADER] += squared_error
-    sums[SQUARED_PROB - HEADER] += squared_prob
-    gap = 4 * n_bins if _count_copies(n_bins) > 1 else 0
+    gap = _copy_gap(n_bins)
     for quad in range(p.size >> 2):
         for copy in range(4):
-            i = 4 * quad + copy
+            i = np.uint64(4 * quad + copy)
             add_pair(cells, places[i] + copy * gap, weight_at(w, i), weight_at(w, i) * p[i])
     for i in range(p.size & -4, p.size):
         add_pair(cells, places[i], weight_at(w, i), weight_at(w, i) * p[i])
 
 
-@kernel
+@helper
 def _merge_copies(scratch: Array, sums: Array, settings: Any) -> None:
-    cells = sums[CELLS - HEADER :]
-    for copy in range(_count_copies(settings[0])):
-        source = scratch[TILE + copy * cells.size :]
-        for i in range(cells.size):
-            cells[i] += source[i]
-            source[i] = 0.0
+    n_bins, gap = settings[0], _copy_gap(settings[0])
+    squared_prob = sums[SQUARED_ERROR - HEADER]
+    for index in range(n_bins + 2):
+        target = CELLS - HEADER + 4 * clip(index - 1, 0, n_bins - 1)
+        for copy in range(4 if gap else 1):
+            at = np.uint64(TILE + 4 * index + copy * gap)
+            cells = scratch[at:]
+            add_pair(sums, target, cells[0], cells[1])
+            add_pair(sums, target + 2, cells[2], cells[3])
+            squared_prob += 2.0 * cells[3] - cells[2]
+            cells[0] = cells[1] = cells[2] = cells[3] = 0.0
+    sums[SQUARED_PROB - HEADER] = squared_prob
 
 
 histogram = reducer(_fold_histogram, scratch_size=_scratch_size, flush=_merge_copies)

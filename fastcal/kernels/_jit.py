@@ -15,12 +15,13 @@ from fastcal.kernels._cache import KernelCache
 Array = NDArray[Any]
 Kernel = Any  # a Numba dispatcher
 
+_ALWAYS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_REORDER = {"reassoc", "contract", "nsz"}
+
 
 def _decorator(*, cached: bool = True, **options: Any) -> Callable[[Callable[..., Any]], Kernel]:
     def compile_lazily(function: Callable[..., Any]) -> Kernel:
-        dispatcher: Kernel = numba.njit(
-            nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-        )(function)
+        dispatcher: Kernel = numba.njit(**_ALWAYS | options)(function)
         if cached:
             dispatcher._cache = KernelCache(function)
         return dispatcher
@@ -31,10 +32,20 @@ def _decorator(*, cached: bool = True, **options: Any) -> Callable[[Callable[...
 kernel = _decorator(fastmath=False)
 """Strict IEEE arithmetic."""
 
-summing_kernel = _decorator(fastmath={"reassoc", "contract", "nsz"})
+summing_kernel = _decorator(fastmath=_REORDER)
 """May reorder sums, so that they vectorise. NaN and infinity keep their meaning."""
 
-inline = _decorator(cached=False, fastmath=False, forceinline=True, no_cpython_wrapper=True)
+helper = _decorator(fastmath=False, no_cpython_wrapper=True)
+summing_helper = _decorator(fastmath=_REORDER, no_cpython_wrapper=True)
+"""The same two for what only kernels call. They compile sooner, and Python cannot call them."""
+
+INLINE = {
+    "error_model": "numpy",
+    "fastmath": False,
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+}
+inline = _decorator(cached=False, **INLINE)
 """A strict helper for other kernels' inner loops. Python cannot call it."""
 
 driver = _decorator(fastmath=False, parallel=True)

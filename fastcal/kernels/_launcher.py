@@ -5,9 +5,12 @@ A job is a serial kernel ``work(first, last, *arguments)`` that handles pieces `
 the pieces are, so the bits do not depend on how they are shared out.
 """
 
+import ctypes
 import multiprocessing
 import os
 import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numba
@@ -18,6 +21,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from fastcal.kernels._jit import Kernel, driver, inline, kernel
+from fastcal.kernels._memory import borrow
+from fastcal.kernels._vector import smaller
 
 PARALLEL_COST = 1 << 17
 """Below this many simple operations, starting threads costs more than it saves."""
@@ -26,6 +31,7 @@ CHUNK = 1 << 14
 """Values in one piece of a long row."""
 
 _TASK = ir.FunctionType(cgutils.intp_t, [cgutils.intp_t] * 3)
+_CALLBACK = ctypes.CFUNCTYPE(*[ctypes.c_ssize_t] * 4)
 _one_at_a_time = threading.Lock()
 _addresses: dict[Any, int] = {}
 
@@ -61,7 +67,9 @@ def _bind(typing_context: Any, address: Any, job: Any) -> Any:
     argument_types = (types.intp, types.intp, *job)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = cgutils.alloca_once_value(builder, context.make_tuple(builder, bound, values))
+        # Threads would otherwise fight over the arrays' reference counts at every slice.
+        shared = borrow(context, builder, bound, context.make_tuple(builder, bound, values))
+        data = cgutils.alloca_once_value(builder, shared)
         task = ir.Function(builder.module, _TASK, builder.module.get_unique_name("fastcal_task"))
         task.linkage = "internal"
         body = ir.IRBuilder(task.append_basic_block())
@@ -125,22 +133,61 @@ def _address(work: Kernel, arguments: tuple[Any, ...]) -> int:
     return _addresses[key]
 
 
-def launch(work: Kernel, n_pieces: int, cost: int, *arguments: Any) -> None:
-    """Run ``work`` on every piece: on all threads where that is safe and worth ``cost``."""
+@contextmanager
+def _claim_threads(n_pieces: int) -> Iterator[int]:
+    """How many threads may share the pieces, while the block lasts."""
     # The workqueue layer aborts when two threads enter it. On any layer, the cores are then busy.
-    worthwhile = cost >= PARALLEL_COST and n_pieces > 1 and _threads_usable
     lock = _one_at_a_time
-    if not (worthwhile and lock.acquire(blocking=False)):
-        work(0, n_pieces, *arguments)
+    if not (_threads_usable and lock.acquire(blocking=False)):
+        yield 1
         return
     try:
-        n_threads = min(n_pieces, numba.get_num_threads())
-        if n_threads == 1:
-            work(0, n_pieces, *arguments)
-        elif _spread(_address(work, arguments), n_pieces, n_threads, arguments):
-            raise RuntimeError(f"{work.__name__} failed on a thread; memory may have run out")
+        yield min(n_pieces, numba.get_num_threads())
     finally:
         lock.release()
+
+
+def count_threads() -> int:
+    """How many threads a launch would use, were they free."""
+    return numba.get_num_threads() if _threads_usable else 1
+
+
+def launch(work: Kernel, n_pieces: int, cost: int, *arguments: Any) -> None:
+    """Run ``work`` on every piece: on all threads where that is safe and worth ``cost``."""
+    if cost >= PARALLEL_COST and n_pieces > 1:
+        with _claim_threads(n_pieces) as n_threads:
+            if n_threads > 1:
+                if _spread(_address(work, arguments), n_pieces, n_threads, arguments):
+                    raise MemoryError(f"{work.__name__} failed on a thread")
+                return
+    work(0, n_pieces, *arguments)
+
+
+def launch_calls(calls: Sequence[Callable[[], Any]]) -> list[Any]:
+    """The results of Python calls that release the GIL, such as NumPy's sorts, run side by side.
+
+    They borrow Numba's threads: others would have to compete with those while they spin.
+    """
+    outcomes: dict[int, tuple[Any, BaseException | None]] = {}
+
+    def task(_: int, first: int, last: int) -> int:
+        for index in range(first, last):
+            try:
+                outcomes[index] = calls[index](), None
+            except BaseException as error:  # ctypes would print it and carry on
+                outcomes[index] = None, error
+        return 0
+
+    with _claim_threads(len(calls)) as n_threads:
+        if n_threads == 1:
+            return [call() for call in calls]
+        callback = _CALLBACK(task)
+        _drive(ctypes.cast(callback, ctypes.c_void_p).value, 0, len(calls), n_threads)
+    for index in range(len(calls)):
+        # Only Ctrl-C, arriving between calls, can leave one unmade.
+        if error := outcomes.get(index, (None, KeyboardInterrupt()))[1]:
+            raise error
+    return [outcomes[index][0] for index in range(len(calls))]
 
 
 def count_chunks(n: int, chunk: int = CHUNK) -> int:
@@ -153,4 +200,4 @@ def locate_piece(piece: int, n: int, chunk: int) -> tuple[int, int, int]:
     """The row, start and stop of a piece, where rows of ``n`` values are cut every ``chunk``."""
     per_row = (n + chunk - 1) // chunk
     start = piece % per_row * chunk
-    return piece // per_row, start, min(start + chunk, n)
+    return piece // per_row, start, smaller(start + chunk, n)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, kernel, summing_kernel
+from fastcal.kernels._jit import Array, helper, inline, kernel, summing_helper
 from fastcal.kernels._scan import HEADER, reducer
 from fastcal.kernels._survey import (
     EVENTS,
@@ -21,7 +21,18 @@ from fastcal.kernels._survey import (
     platt_targets,
     value_range,
 )
-from fastcal.kernels._vector import clamped_pair, decay, log_normal, logit, sum_logs, weight_at
+from fastcal.kernels._vector import (
+    clamped_pair,
+    larger,
+    lesser_share,
+    log_normal,
+    logit,
+    masked,
+    smaller,
+    square,
+    sum_logs,
+    to_bits,
+)
 
 # Features: the score itself; its logit; or log p and -log(1 - p).
 IDENTITY, LOGIT, BETA = range(3)
@@ -30,7 +41,8 @@ NEVER, ALWAYS, IF_UNBOUNDED = range(3)
 RUNNING, CONVERGED, ONE_CLASS, SEPARATED, STALLED = range(5)
 
 MAX_PASSES = 300
-PASS_WIDTH = HEADER + 10  # the loss, 3 slopes, and 6 curvatures
+SKEWS = 10
+PASS_WIDTH = HEADER + SKEWS + 4  # the loss, 3 slopes, 6 curvatures, and a line's third derivatives
 
 FIT = np.dtype(
     [
@@ -60,7 +72,7 @@ def _beta_features(p: float, eps: float) -> tuple[float, float]:
     return log_normal(event), -log_normal(no_event)
 
 
-@kernel
+@helper
 def _features(fit: Any, score: float) -> tuple[float, float]:
     if fit.link == IDENTITY:
         return score * fit.scale, 0.0
@@ -96,34 +108,47 @@ def begin(fits: Array, survey: Array, link: int, smooth: int, eps: Array) -> Non
         fit.trial[0] = math.log(events / non_events)
 
 
-@summing_kernel
+@inline
+def _terms(z: float, target: float) -> tuple[float, float, float, float, float]:
+    """A row's loss, as a term and a factor to take the log of, and its three derivatives."""
+    # Work from the nearer of 0 and 1, so that nothing cancels in the tails.
+    small = lesser_share(z)
+    large, miss = 1.0 - small, masked(1.0, to_bits(z) >= 0) - target
+    curvature = small * large
+    skew = -curvature * math.copysign(large - small, z)
+    return miss * z, large, miss - math.copysign(small, z), curvature, skew
+
+
+@summing_helper
 def _add_derivatives(y: Array, u: Array, v: Any, w: Any, fit: Any, sums: Array) -> None:
     """Add a tile's terms; ``u`` and ``v`` are centred features. Overwrites ``y``."""
     c, a, b = fit.trial[0], fit.trial[1], fit.trial[2]
-    target_0, target_1 = fit.targets[0], fit.targets[1]
-    loss = g = gu = gv = h = hu = huu = hv = huv = hvv = 0.0
+    floor, rise = fit.targets[0], fit.targets[1] - fit.targets[0]
+    loss = g = gu = gv = h = hu = huu = hv = huv = hvv = t = tu = tuu = tuuu = 0.0
+    product = 1.0  # of at most a tile of factors over a half, so it cannot underflow
     for i in range(u.size):
         z = c + a * u[i] if v is None else c + a * u[i] + b * v[i]
-        target = target_1 if y[i] > 0.0 else target_0
-        # Work from the nearer of 0 and 1, so that nothing cancels in the tails.
-        miss = 1.0 - target if z > 0.0 else target
-        odds = decay(z)
-        y[i] = 1.0 + odds
-        share = 1.0 / (1.0 + odds)
-        excess = weight_at(w, i) * (odds * share - miss)
-        slope = -excess if z > 0.0 else excess
-        curvature = weight_at(w, i) * odds * share * share
-        loss += weight_at(w, i) * miss * abs(z)
-        g, gu = g + slope, gu + slope * u[i]
-        h, hu, huu = h + curvature, hu + curvature * u[i], huu + curvature * u[i] * u[i]
-        if v is not None:
+        term, factor, slope, curvature, skew = _terms(z, floor + rise * y[i])
+        if w is None:
+            product *= factor
+        else:
+            y[i] = factor
+            term, slope, curvature, skew = w[i] * term, w[i] * slope, w[i] * curvature, w[i] * skew
+        loss, g, gu = loss + term, g + slope, gu + slope * u[i]
+        h, hu, huu = h + curvature, hu + curvature * u[i], huu + curvature * square(u[i])
+        if v is None:
+            t, tu, tuu = t + skew, tu + skew * u[i], tuu + skew * square(u[i])
+            tuuu += skew * u[i] * square(u[i])
+        else:
             gv, hv = gv + slope * v[i], hv + curvature * v[i]
-            huv, hvv = huv + curvature * u[i] * v[i], hvv + curvature * v[i] * v[i]
-    for slot, term in enumerate((loss + sum_logs(y, w), g, gu, gv, h, hu, huu, hv, huv, hvv)):
-        sums[slot] += term
+            huv, hvv = huv + curvature * u[i] * v[i], hvv + curvature * square(v[i])
+    loss -= math.log(product) if w is None else sum_logs(y, w)
+    terms = loss, g, gu, gv, h, hu, huu, hv, huv, hvv, t, tu, tuu, tuuu
+    for slot in range(len(terms)):
+        sums[slot] += terms[slot]
 
 
-@kernel
+@helper
 def _fold_line(y: Array, x: Array, w: Any, sums: Array, _: Array, fits: Array, row: int) -> None:
     fit = fits[row]
     if fit.status != RUNNING:
@@ -138,7 +163,7 @@ def _fold_line(y: Array, x: Array, w: Any, sums: Array, _: Array, fits: Array, r
     _add_derivatives(y, x, None, w, fit, sums)
 
 
-@kernel
+@helper
 def _fold_beta(y: Array, p: Array, w: Any, sums: Array, v: Array, fits: Array, row: int) -> None:
     fit = fits[row]
     if fit.status != RUNNING:
@@ -157,25 +182,18 @@ line_pass, beta_pass = reducer(_fold_line), reducer(_fold_beta)
 @inline
 def _pivot(remainder: float, whole: float) -> float:
     # Rounding can leave nothing of a curvature. A floor makes that step long, not infinite.
-    return max(remainder, 1e-13 * whole, 1e-280)
+    return larger(larger(1e-13 * whole, 1e-280), remainder)
 
 
-@kernel
+@helper
 def _newton_step(fit: Any, sums: Array) -> tuple[float, float, float, float]:
     """Solve for the step, and return it with its mean square effect on the fitted logits.
 
-    Each feature is first moved to its curvature-weighted mean, which keeps offsets and outliers
-    from costing precision and leaves the intercept uncoupled.
+    Features are taken about their curvature-weighted means, which uncouples the intercept.
     """
     g, gu, gv, h, hu, huu, hv, huv, hvv = (
         sums[1], sums[2], sums[3], _pivot(sums[4], 0.0), sums[5], sums[6], sums[7], sums[8], sums[9]
     )  # fmt: skip
-    # Rounded as the centres will be, so that the curve stays the same.
-    mean_u = (fit.centre[1] + hu / h) - fit.centre[1]
-    mean_v = (fit.centre[2] + hv / h) - fit.centre[2]
-    fit.centre[1] += mean_u
-    fit.centre[2] += mean_v
-    fit.best[0] += fit.best[1] * mean_u + fit.best[2] * mean_v
     gu, gv = (gu - g * hu / h) * fit.free[1], (gv - g * hv / h) * fit.free[2]
     uu = _pivot(huu - hu * hu / h, huu)
     coupling = (huv - hu * hv / h) / uu * fit.free[1] * fit.free[2]
@@ -183,17 +201,43 @@ def _newton_step(fit: Any, sums: Array) -> tuple[float, float, float, float]:
     b = -(gv - coupling * gu) / vv
     a = -gu / uu - coupling * b
     fit.curvature[0], fit.curvature[1], fit.curvature[2] = h, uu, vv
-    c = -g / h
-    effect = c * c - (a * gu + b * gv) / h
-    return c - a * (hu / h - mean_u) - b * (hv / h - mean_v), a, b, effect
+    return -(g + a * hu + b * hv) / h, a, b, square(g / h) - (a * gu + b * gv) / h
 
 
-@inline
-def _logit_at(fit: Any, end: Array, c: float, a: float, b: float) -> float:
-    return c + a * (end[1] - fit.centre[1]) + b * (end[2] - fit.centre[2])
+@helper
+def _extrapolate(sums: Array, c: float, a: float) -> None:
+    """Move a line's sums to the end of Newton's step, by their Taylor series."""
+    for k in range(3):
+        growth = c * sums[SKEWS + k] + a * sums[SKEWS + k + 1]
+        sums[4 + k] += growth
+        sums[SKEWS + k] = growth
+    for k in range(2):
+        sums[1 + k] = (c * sums[SKEWS + k] + a * sums[SKEWS + k + 1]) / 2.0
 
 
-@kernel
+@helper
+def _largest_move(fit: Any, c: float, a: float, b: float, floor: float, share: float) -> float:
+    """What a step does at the ends of the data, in units of ``floor + share * abs(logit)``."""
+    largest = 0.0
+    for end in (fit.low, fit.high):
+        u, v = end[1] - fit.centre[1], end[2] - fit.centre[2]
+        size = abs(fit.best[0] + fit.best[1] * u + fit.best[2] * v)
+        largest = larger(largest, abs(c + a * u + b * v) / (floor + share * size))
+    return largest
+
+
+@helper
+def _recentre(fit: Any, sums: Array) -> None:
+    """Centre features where the curvature is, so that offsets and outliers cost no precision."""
+    for k in range(1, 3):
+        # Rounded as the centre will be, so that the curve stays the same.
+        shift = (fit.centre[k] + sums[3 + 2 * k] / fit.curvature[0]) - fit.centre[k]
+        fit.centre[k] += shift
+        fit.best[0] += fit.best[k] * shift
+        fit.trial[0] += fit.trial[k] * shift
+
+
+@helper
 def _advance_one(fit: Any, sums: Array, tolerance: float) -> None:
     if not sums[0] <= fit.loss * (1.0 + 1e-11) + 1e-14 * sums[4]:
         for k in range(3):
@@ -205,16 +249,20 @@ def _advance_one(fit: Any, sums: Array, tolerance: float) -> None:
     c, a, b, effect = _newton_step(fit, sums)
     # The logistic loss is close to quadratic only while no logit moves much. So the step is judged
     # at the ends of the data: a small average change can hide an outlier that still holds it back.
-    change, fraction = math.sqrt(abs(effect)), 1.0
-    for end in (fit.low, fit.high):
-        size = abs(_logit_at(fit, end, fit.best[0], fit.best[1], fit.best[2]))
-        move = abs(_logit_at(fit, end, c, a, b))
-        change = max(change, move / max(1.0, size / 30.0))
-        fraction = min(fraction, (20.0 + 8.0 * size) / move)
-    for k, step in enumerate((c, a, b)):
-        fit.trial[k] = fit.best[k] + fraction * step
-    if change <= tolerance:
-        fit.status = CONVERGED
+    change = larger(math.sqrt(abs(effect)), _largest_move(fit, c, a, b, 1.0, 1 / 60))
+    error, fraction = square(change), smaller(1.0 / _largest_move(fit, c, a, b, 20.0, 8.0), 1.0)
+    if fit.link != BETA and change < 0.5:
+        # A second step from the third derivatives costs no pass, and leaves an error of third order.
+        _extrapolate(sums, c, a)
+        more_c, more_a, _, _ = _newton_step(fit, sums)
+        c, a = c + more_c, a + more_a
+        error = change * (abs(effect) + _largest_move(fit, more_c, more_a, 0.0, 1.0, 1.0))
+    fit.trial[0] += fraction * c
+    fit.trial[1] += fraction * a
+    fit.trial[2] += fraction * b
+    _recentre(fit, sums)
+    if error <= square(tolerance):
+        fit.status, fit.loss = CONVERGED, fit.loss - effect * fit.curvature[0] / 2.0
         fit.result[0] = fit.trial[0] - fit.trial[1] * fit.centre[1] - fit.trial[2] * fit.centre[2]
         fit.result[1] = fit.trial[1] * (fit.scale if fit.link == IDENTITY else 1.0)
         fit.result[2] = fit.trial[2]
@@ -226,8 +274,8 @@ def _advance_one(fit: Any, sums: Array, tolerance: float) -> None:
 def advance(fits: Array, sums: Array, tolerance: float) -> int:
     """Take one guarded step in each running fit; return how many still run.
 
-    A fit converges once a step changes no logit by more than ``tolerance``. That step is taken, so
-    the error left is about the square of the tolerance.
+    A fit converges once the error left in its logits is about the square of ``tolerance``, or less.
+    Overwrites ``sums``.
     """
     running = 0
     for row in range(fits.size):

@@ -1,28 +1,33 @@
 """Puts rows in order of score without ``argsort``.
 
-Each row becomes one key: the leading bits of its score, then its position, then its outcome. NumPy
-sorts the keys with vector instructions; scores that share their leading bits are settled after.
+Each row becomes one key, which NumPy sorts with vector instructions. Where only scores and outcomes
+are wanted and they fit, the key is both. Otherwise it is the score's leading bits, the row's
+position and its outcome, and scores that share their leading bits are settled afterwards.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 
-from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._jit import Array, helper, inline, kernel
 from fastcal.kernels._launcher import CHUNK, locate_piece
 from fastcal.kernels._scan import counts, part
 from fastcal.kernels._survey import value_range
 from fastcal.kernels._vector import (
     from_bits,
     from_sort_key,
+    larger,
     shift_right,
+    smaller,
     sort_key,
     to_bits,
     weight_at,
 )
 
-_KEY_BITS = 61
-_PRESENT, _ABSENT = 1 << _KEY_BITS, 2 << _KEY_BITS  # either makes a key an ordinary float
+_KEY_BITS = 63
+_LEAST, _ABSENT = -1 << (_KEY_BITS - 1), 1 << (_KEY_BITS - 1)
+_SIGN, _LEAST_NORMAL = -1 << 63, 1 << 52
 _FARTHEST_MOVE = 128
 
 
@@ -40,38 +45,45 @@ class Ordered(NamedTuple):
 @inline
 def bit_length(value: int) -> int:
     """The number of bits in ``value``, read as unsigned."""
-    length = 0
-    while value != 0:
-        value, length = shift_right(value, 1), length + 1
-    return length
+    return 64 - leading_zeros(value)
+
+
+@helper
+def _key_frame(survey: Array, n: int, positions: bool) -> tuple[int, int, int]:
+    """The least score's key, the bits dropped from a score, and the bits kept for the row."""
+    low, high = value_range(survey)
+    score_bits = bit_length(sort_key(high) - sort_key(low))
+    row_bits = bit_length(n) + 1 if positions or score_bits >= _KEY_BITS else 1
+    return sort_key(low), larger(score_bits + row_bits - _KEY_BITS, 0), row_bits
 
 
 @inline
-def _key_frame(survey: Array, n: int) -> tuple[int, int, int]:
-    """The least score's key, the bits dropped from a score, and the bits kept for the row."""
-    low, high = value_range(survey)
-    row_bits = bit_length(n) + 1
-    dropped = bit_length(sort_key(high) - sort_key(low)) + row_bits - _KEY_BITS
-    return sort_key(low), max(dropped, 0), row_bits
+def _as_float(key: int) -> float:
+    """An ordinary float that orders as the key does. NumPy sorts floats faster than integers."""
+    return from_bits((key & _SIGN) | ((key ^ (key >> 63)) + _LEAST_NORMAL))
+
+
+@inline
+def _as_key(value: float) -> int:
+    return (to_bits(abs(value)) - _LEAST_NORMAL) ^ (to_bits(value) >> 63)
 
 
 @kernel
 def make_keys(
-    first: int, last: int, y: Array, x: Array, w: Any, survey: Array, keys: Array
+    first: int, last: int, y: Array, x: Array, w: Any, survey: Array, positions: bool, keys: Array
 ) -> None:
     """Fill ``keys``, given the sums of the survey."""
     for piece in range(first, last):
         row, start, stop = locate_piece(piece, x.shape[1], CHUNK)
-        base, dropped, row_bits = _key_frame(survey[row], x.shape[1])
+        base, dropped, row_bits = _key_frame(survey[row], x.shape[1], positions)
         labels, values = y[row % y.shape[0], start:stop], x[row % x.shape[0], start:stop]
-        weights, out = part(w, row, start, stop), keys[row, start:stop]
+        weights, out, row_mask = part(w, row, start, stop), keys[row, start:stop], ~(-1 << row_bits)
         for i in range(out.size):
             value = np.float64(values[i])
-            leading = _PRESENT + (shift_right(sort_key(value) - base, dropped) << row_bits)
+            leading = _LEAST + (shift_right(sort_key(value) - base, dropped) << row_bits)
             present = counts(labels[i], value, weight_at(weights, i))
-            out[i] = from_bits(
-                (leading if present else _ABSENT) + 2 * (start + i) + (labels[i] > 0)
-            )
+            own = (2 * (start + i) & row_mask) + (labels[i] > 0)
+            out[i] = _as_float((leading if present else _ABSENT) + own)
 
 
 @inline
@@ -104,30 +116,41 @@ def settle(ordered: Ordered, row: int, start: int, stop: int) -> int:
 
 
 @kernel
-def follow_keys(first: int, last: int, x: Array, w: Any, ordered: Ordered, stuck: Array) -> None:
-    """Replace the sorted keys in ``ordered.score`` by their rows; note what `settle` returns."""
+def follow_keys(
+    first: int, last: int, x: Array, w: Any, survey: Array, positions: bool, keys: Array,
+    outcomes: Array, ordered_weights: Any, places: Any, stuck: Array,
+) -> None:  # fmt: skip
+    """Replace the sorted keys by their scores, fill the rest, and note what `settle` returns."""
     n = x.shape[1]
-    row_mask = (2 << bit_length(n)) - 1
     for piece in range(first, last):
         row, start, stop = locate_piece(piece, n, CHUNK)
-        values, weights = x[row % x.shape[0]], part(w, row, 0, n)
-        score, outcome = ordered.score[row, start:stop], ordered.outcome[row, start:stop]
+        base, _, row_bits = _key_frame(survey[row], n, positions)
+        score, outcome = keys[row, start:stop], outcomes[row, start:stop]
         for i in range(score.size):
-            key = to_bits(score[i])
+            outcome[i] = _as_key(score[i]) & 1
+        if row_bits == 1:
+            for i in range(score.size):
+                key = _as_key(score[i])
+                value = from_sort_key(base + shift_right(key - _LEAST, 1))
+                score[i] = value if key < _ABSENT else np.nan
+            stuck[piece] = 0
+            continue
+        values, weights, row_mask = x[row % x.shape[0]], part(w, row, 0, n), ~(-1 << row_bits)
+        for i in range(score.size):
+            key = _as_key(score[i])
             position = (key & row_mask) >> 1
-            score[i] = values[position] + 0.0 if key < _ABSENT else np.nan
-            outcome[i] = key & 1
-            _put(ordered.weight, row, start + i, weight_at(weights, position))
-            _put(ordered.position, row, start + i, position)
-        stuck[piece] = settle(ordered, row, start, stop)
+            score[i] = values[np.uint64(position)] + 0.0 if key < _ABSENT else np.nan
+            _put(ordered_weights, row, start + i, weight_at(weights, position))
+            _put(places, row, start + i, position)
+        stuck[piece] = settle(Ordered(keys, outcomes, ordered_weights, places), row, start, stop)
 
 
 @kernel
 def shared_range(survey: Array, n: int, score: float) -> tuple[float, float]:
     """The least and greatest score whose key has the same leading bits as that of ``score``."""
-    base, dropped, _ = _key_frame(survey, n)
+    base, dropped, _ = _key_frame(survey, n, True)
     least = base + (shift_right(sort_key(score) - base, dropped) << dropped)
-    greatest = min(least + (1 << dropped) - 1, sort_key(np.inf))
+    greatest = smaller(least + (1 << dropped) - 1, sort_key(np.inf))
     return from_sort_key(least), from_sort_key(greatest)
 
 

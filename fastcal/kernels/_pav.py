@@ -4,82 +4,87 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._memory import floats, integers
 from fastcal.kernels._scan import part
-from fastcal.kernels._vector import TILE, larger, masked, weight_at
+from fastcal.kernels._vector import TILE, larger, multiply_add, smaller, weight_at
+
+_CARRIED = np.array([1.0, 0.0])  # looked up, because a choice between the two becomes a branch
 
 
 @inline
 def _ends_a_tie(scores: Any, i: int) -> bool:
-    return True if scores is None else scores[min(i + 1, scores.size - 1)] != scores[i]
+    if scores is None:
+        return True
+    return i + 1 == scores.size or scores[np.uint64(i + 1)] != scores[np.uint64(i)]
 
 
-@kernel
+@helper
 def _pool_descents(sums: Array, weights: Array, ends: Array, n: int) -> int:
     """Pool every run of blocks whose means do not rise; return how many blocks are left.
 
     A few rounds of this remove most blocks without a branch, which the stack below mispredicts.
     """
-    kept, total, weight = 0, 0.0, 0.0
+    kept, total, weight = np.uint64(0), sums[0], weights[0]
+    own_sum, own_weight = total, weight
     for i in range(n - 1):
-        rises = sums[i] * weights[i + 1] < sums[i + 1] * weights[i]
-        total, weight = total + sums[i], weight + weights[i]
+        next_sum, next_weight = sums[i + 1], weights[i + 1]
+        rises = own_sum * next_weight < next_sum * own_weight
         sums[kept], weights[kept], ends[kept] = total, weight, ends[i]
-        kept += rises
-        total, weight = masked(total, not rises), masked(weight, not rises)
-    sums[kept], weights[kept], ends[kept] = (
-        total + sums[n - 1],
-        weight + weights[n - 1],
-        ends[n - 1],
-    )
-    return kept + 1
+        kept += np.uint64(rises)
+        carried = _CARRIED[np.uint64(rises)]
+        total, weight = (
+            multiply_add(total, carried, next_sum),
+            multiply_add(weight, carried, next_weight),
+        )
+        own_sum, own_weight = next_sum, next_weight
+    sums[kept], weights[kept], ends[kept] = total, weight, ends[n - 1]
+    return np.int64(kept) + 1
 
 
-@kernel
+@helper
 def _stack_up(tile: tuple[Array, ...], n: int, blocks: tuple[Array, ...], top: int) -> int:
     """Push a tile's blocks, pooling violators; return the stack's new height, or -1 if full."""
     sums, weights, ends = blocks
     for i in range(n):
         total, weight = tile[0][i], tile[1][i]
-        while top > 0 and sums[top - 1] * weight >= total * weights[top - 1]:
+        while top > 0 and sums[np.uint64(top - 1)] * weight >= total * weights[np.uint64(top - 1)]:
             top -= 1
-            total, weight = total + sums[top], weight + weights[top]
+            total, weight = total + sums[np.uint64(top)], weight + weights[np.uint64(top)]
         if top == sums.size:
             return -1
-        sums[top], weights[top], ends[top] = total, weight, tile[2][i]
-        top += 1
+        at, top = np.uint64(top), top + 1
+        sums[at], weights[at], ends[at] = total, weight, tile[2][i]
     return top
 
 
-@kernel
+@helper
 def pool_violators(values: Array, weights: Any, scores: Any, blocks: tuple[Array, ...]) -> int:
     """Fill ``blocks = (sums, weights, ends)`` and return their number, or -1 if they do not fit.
 
     Rows with equal ``scores`` share a block. A row without weight joins the block after it, and
     at the very end no block at all.
     """
-    floats = np.empty((2, TILE))
-    tile = floats[0], floats[1], np.empty(TILE, np.int64)
-    top = n = 0
-    total = weight = 0.0
-    for i in range(values.size):
-        total += weight_at(weights, i) * values[i]
-        weight += weight_at(weights, i)
-        is_last = i == values.size - 1
-        if (is_last or _ends_a_tie(scores, i)) and weight > 0.0:
-            tile[0][n], tile[1][n], tile[2][n] = total, weight, i + 1
-            n, total, weight = n + 1, 0.0, 0.0
-        if n == TILE or is_last:
-            before = 2 * TILE
-            while n > 8 and 4 * n < 3 * before:
-                before, n = n, _pool_descents(tile[0], tile[1], tile[2], n)
-            top, n = _stack_up(tile, n, blocks, top), 0
-            if top < 0:
-                break
+    tile = sums, masses, ends = floats(TILE + 8), floats(TILE + 8), integers(TILE + 8)
+    top, total, weight = 0, 0.0, 0.0
+    for start in range(0, values.size, TILE):
+        n = np.uint64(0)
+        for i in range(start, smaller(start + TILE, values.size)):
+            total += weight_at(weights, i) * values[np.uint64(i)]
+            weight += weight_at(weights, i)
+            if _ends_a_tie(scores, i) and weight > 0.0:
+                sums[n], masses[n], ends[n] = total, weight, i + 1
+                n, total, weight = n + np.uint64(1), 0.0, 0.0
+        before, left = 2 * TILE, np.int64(n)
+        while left > 8 and 4 * left < 3 * before:
+            before, left = left, _pool_descents(sums, masses, ends, left)
+        top = _stack_up(tile, left, blocks, top)
+        if top < 0:
+            break
     return top
 
 
-@kernel
+@helper
 def fit_sequence(values: Array, weights: Any, fitted: Array) -> bool:
     """Write the fit of one sequence to ``fitted``; say whether input and result were all valid."""
     n = values.size

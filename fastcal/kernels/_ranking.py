@@ -1,31 +1,66 @@
 """The areas under the ROC and precision-recall curves, from ordered rows."""
 
+from typing import Any
+
 import numpy as np
 
-from fastcal.kernels._jit import Array, kernel
-from fastcal.kernels._order import Ordered, count_present
+from fastcal.kernels._jit import Array, kernel, summing_kernel
+from fastcal.kernels._launcher import locate_piece
 from fastcal.kernels._scan import part
-from fastcal.kernels._vector import weight_at
+from fastcal.kernels._vector import larger, weight_at
 
-ROC_AUC, AVERAGE_PRECISION = range(2)
+NON_EVENTS, EVENTS, AREA, AREA_WIDTH = range(4)
+
+
+@summing_kernel
+def weigh_pieces(
+    first: int, last: int, score: Array, outcome: Array, w: Any, chunk: int, sums: Array
+) -> None:
+    """Fill ``sums[piece]`` with the weight of non-events and events. Pieces count from the top."""
+    n = score.shape[1]
+    for piece in range(first, last):
+        row, start, stop = locate_piece(piece, n, chunk)
+        scores, labels = score[row, n - stop : n - start], outcome[row, n - stop : n - start]
+        weights, non_events, events = part(w, row, n - stop, n - start), 0.0, 0.0
+        for i in range(scores.size):
+            weight = weight_at(weights, i) if scores[i] == scores[i] else 0.0
+            non_events += 0.0 if labels[i] else weight
+            events += weight if labels[i] else 0.0
+        sums[piece, NON_EVENTS], sums[piece, EVENTS] = non_events, events
 
 
 @kernel
-def ranking_areas(first: int, last: int, ordered: Ordered, areas: Array) -> None:
-    """Fill ``areas[model] = (ROC AUC, average precision)``; NaN where one is undefined."""
-    for row in range(first, last):
-        n = count_present(ordered.score[row])
-        score, outcome = ordered.score[row], ordered.outcome[row]
-        weights = part(ordered.weight, row, 0, n)
-        events = non_events = events_above = non_events_above = pairs = precision = 0.0
-        for i in range(n - 1, -1, -1):
-            events += weight_at(weights, i) * outcome[i]
-            non_events += weight_at(weights, i) * (1 - outcome[i])
-            if i == 0 or score[i - 1] != score[i]:
-                pairs += (non_events - non_events_above) * (events + events_above)
-                precision += (events - events_above) * events / (events + non_events)
-                events_above, non_events_above = events, non_events
-        areas[row, ROC_AUC] = (
-            min(pairs / (2.0 * events * non_events), 1.0) if events * non_events else np.nan
-        )
-        areas[row, AVERAGE_PRECISION] = min(precision / events, 1.0) if events else np.nan
+def add_areas(
+    first: int, last: int, score: Array, outcome: Array, w: Any, chunk: int, precision: bool,
+    sums: Array,
+) -> None:  # fmt: skip
+    """Carry each piece's ``sums`` from the weights above it to those through it, with its area.
+
+    The area is the sum over events of the precision, or else twice the weight of pairs in order. A
+    tie belongs to the piece that it starts in.
+    """
+    n = score.shape[1]
+    for piece in range(first, last):
+        row, start, stop = locate_piece(piece, n, chunk)
+        scores, labels, weights = score[row], outcome[row], part(w, row, 0, n)
+        non_events, events, area = sums[piece, NON_EVENTS], sums[piece, EVENTS], 0.0
+        top, bottom = n - start, n - stop
+        while top > bottom and scores[top - 1] != scores[top - 1]:
+            top -= 1
+        while bottom < top < n and scores[top - 1] == scores[top]:
+            top -= 1
+            non_events += weight_at(weights, top) * (1 - labels[top])
+            events += weight_at(weights, top) * labels[top]
+        while 0 < bottom < top and scores[bottom - 1] == scores[bottom]:
+            bottom -= 1
+        non_events_above, events_above = non_events, events
+        for i in range(top - 1, bottom - 1, -1):
+            event = weight_at(weights, i) * labels[np.uint64(i)]
+            events, non_events = events + event, non_events + (weight_at(weights, i) - event)
+            if i == 0 or scores[np.uint64(larger(i - 1, 0))] != scores[np.uint64(i)]:
+                if precision:
+                    area += (events - events_above) * events / (events + non_events)
+                else:
+                    area += (non_events - non_events_above) * (events + events_above)
+                non_events_above, events_above = non_events, events
+        sums[piece, NON_EVENTS], sums[piece, EVENTS], sums[piece, AREA] = non_events, events, area

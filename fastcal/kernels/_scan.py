@@ -7,10 +7,13 @@ array with fewer rows than the batch repeats, so one row of outcomes serves many
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 
-from fastcal.kernels._jit import Array, Kernel, inline, kernel, summing_kernel
+from fastcal.kernels._jit import INLINE, Array, Kernel, helper, inline, kernel, summing_helper
 from fastcal.kernels._launcher import locate_piece
-from fastcal.kernels._vector import TILE, sigmoid, weight_at
+from fastcal.kernels._memory import borrowed, floats
+from fastcal.kernels._vector import TILE, sigmoid, smaller, weight_at
 
 # What the values are. Logits are turned into probabilities; only RANKS and LOGITS may be infinite.
 PROBABILITIES, LOGITS, SCORES, RANKS = range(4)
@@ -29,10 +32,16 @@ def bounds(domain: int) -> tuple[float, float]:
     return (-LARGEST, LARGEST) if domain == SCORES else (-np.inf, np.inf)
 
 
-@inline
 def part(array: Any, row: int, start: int, stop: int) -> Any:
-    """A stretch of one row of an array that may repeat, or None for None."""
-    return None if array is None else array[row % array.shape[0], start:stop]
+    """A stretch of one row of an array that may repeat, or None for None. For kernels only."""
+
+
+@overload(part, jit_options=INLINE, strict=False)
+def _compile_part(array: Any, row: Any, start: Any, stop: Any) -> Any:
+    # A test for None in the body would give an optional array, to be tested again at every use.
+    if isinstance(array, types.NoneType):
+        return lambda array, row, start, stop: None
+    return lambda array, row, start, stop: array[row % array.shape[0], start:stop]
 
 
 @inline
@@ -41,7 +50,7 @@ def counts(y: Any, value: float, weight: float) -> bool:
     return (y == y) & (value == value) & (weight > 0.0)
 
 
-@kernel
+@helper
 def _load_with_care(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: Array) -> int:
     """Copy the rows that count, note what is wrong with the others, and say how many were kept."""
     low, high = bounds(domain)
@@ -63,7 +72,7 @@ def _load_with_care(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: 
     return kept
 
 
-@summing_kernel
+@summing_helper
 def load_tile(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: Array) -> int:
     """Fill ``tile`` with outcomes, values and weights as float64; return how many rows count."""
     low, high = bounds(domain)
@@ -71,19 +80,17 @@ def load_tile(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: Array)
     # Until a -1 turns up the negative label is taken to be 0, which keeps this loop short.
     negative = -1 if sums[SAW_MINUS_ONE] else 0
     n = p.size
-    negatives = positives = in_range = 0
+    negatives = good = 0
     for i in range(n):
         outcomes[i] = 1.0 if y[i] == 1 else 0.0
-        positives += y[i] == 1
+        values[i] = value = np.float64(p[i])
         negatives += y[i] == negative
-        value = np.float64(p[i])
-        values[i] = value
-        in_range += (value >= low) & (value <= high)
+        good += (value >= low) & (value <= high) & ((y[i] == 1) | (y[i] == negative))
     if w is not None:
         for i in range(n):
             weights[i] = w[i]
-            in_range -= not (w[i] > 0.0) & (w[i] <= LARGEST)
-    if in_range == n and negatives + positives == n:
+            good -= not (w[i] > 0.0) & (w[i] <= LARGEST)
+    if good == n:
         sums[SAW_ZERO] += negatives * (1 + negative)
     else:
         n = _load_with_care(y, p, w, domain, tile, sums)
@@ -99,10 +106,15 @@ def load_tile(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: Array)
     return n
 
 
-@inline
 def tile_weights(w: Any, tile: Array, n: int) -> Any:
-    """The weights that `load_tile` loaded, or None if ``w`` is None."""
-    return None if w is None else tile[2, :n]
+    """The weights that `load_tile` loaded, or None if ``w`` is None. For kernels only."""
+
+
+@overload(tile_weights, jit_options=INLINE, strict=False)
+def _compile_tile_weights(w: Any, tile: Any, n: Any) -> Any:
+    if isinstance(w, types.NoneType):
+        return lambda w, tile, n: None
+    return lambda w, tile, n: tile[2, :n]
 
 
 @inline
@@ -135,16 +147,17 @@ def reducer(
         first: int, last: int, y: Array, p: Array, w: Any, domain: int, chunk: int, sums: Array,
         settings: Any,
     ) -> None:  # fmt: skip
-        tile, scratch = np.empty((3, TILE)), np.zeros(scratch_size(settings))
+        tile, scratch = floats((3, TILE + 8)), floats(scratch_size(settings))
+        y, p, w, sums, settings = borrowed((y, p, w, sums, settings))
         for piece in range(first, last):
             row, start, stop = locate_piece(piece, p.shape[1], chunk)
-            own = sums[piece]
+            own, labels, values = sums[piece], y[row % y.shape[0]], p[row % p.shape[0]]
             for slot in range(own.size):
                 own[slot] = 0.0 if slot < own.size - n_peaks else -np.inf
             for at in range(start, stop, TILE):
-                end = min(at + TILE, stop)
-                labels, values = y[row % y.shape[0], at:end], p[row % p.shape[0], at:end]
-                n = load_tile(labels, values, part(w, row, at, end), domain, tile, own)
+                end = smaller(at + TILE, stop)
+                given = part(w, row, at, end)
+                n = load_tile(labels[at:end], values[at:end], given, domain, tile, own)
                 weights = tile_weights(w, tile, n)
                 fold(tile[0, :n], tile[1, :n], weights, own[HEADER:], scratch, settings, row)
             flush(scratch, own[HEADER:], settings)

@@ -3,24 +3,24 @@
 import math
 from typing import Any
 
-from fastcal.kernels._jit import Array, summing_kernel
+from fastcal.kernels._jit import Array, summing_helper
 from fastcal.kernels._scan import HEADER, reducer
-from fastcal.kernels._vector import clip, exp, larger, log_normal, sum_logs, weight_at
+from fastcal.kernels._vector import clip, exp, larger, log_normal, square, sum_logs, weight_at
 
 SCORE_WIDTH = HEADER + 1
 
 
-@summing_kernel
+@summing_helper
 def _fold_brier(
     y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
 ) -> None:
     total = 0.0
     for i in range(p.size):
-        total += weight_at(w, i) * (p[i] - y[i]) ** 2
+        total += weight_at(w, i) * square(p[i] - y[i])
     sums[0] += total
 
 
-@summing_kernel
+@summing_helper
 def _fold_log_loss(
     y: Array, p: Array, w: Any, sums: Array, scratch: Array, eps: float, row: int
 ) -> None:
@@ -29,7 +29,7 @@ def _fold_log_loss(
     sums[0] -= sum_logs(p, w)
 
 
-@summing_kernel
+@summing_helper
 def _fold_logit_loss(
     y: Array, z: Array, w: Any, sums: Array, scratch: Array, eps: float, row: int
 ) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, summing_kernel
+from fastcal.kernels._jit import Array, inline, summing_helper
 from fastcal.kernels._scan import HEADER, TOTAL, reducer
 from fastcal.kernels._vector import highest, weight_at
 
@@ -14,7 +14,7 @@ EVENTS, NON_EVENTS, SQUARED_WEIGHT, HIGH_0, HIGH_1, MINUS_LOW_0, MINUS_LOW_1, SU
 )
 
 
-@summing_kernel
+@summing_helper
 def _fold_survey(
     y: Array, x: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
 ) -> None:

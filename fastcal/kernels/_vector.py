@@ -1,6 +1,7 @@
 """Branch-free building blocks that LLVM can vectorise, unlike calls into libm."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastcal.kernels._jit import Array, inline, summing_kernel
+from fastcal.kernels._jit import Array, inline, summing_helper
 
 TILE = 512
 """Values handled at a time: a few float64 tiles fit in the first-level cache."""
@@ -107,40 +108,73 @@ def add_pair(typing_context: Any, cells: Any, index: Any, first: Any, second: An
     return types.void(cells, types.intp, types.float64, types.float64), generate
 
 
-@inline
-def weight_at(weights: Array | None, i: int) -> float:
-    """The weight of row ``i``. Numba compiles only the branch that applies."""
-    return 1.0 if weights is None else weights[i]
+# The next few are intrinsics because each compiled function, however small, costs 15 ms.
 
 
-@inline
-def shift_right(bits: int, places: int) -> int:
+@intrinsic
+def weight_at(typing_context: Any, weights: Any, i: Any) -> Any:
+    """The weight of row ``i``, which is 1 where ``weights`` is None."""
+    if isinstance(weights, types.NoneType):
+        return types.float64(weights, i), lambda *_: ir.DoubleType()(1.0)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        # Read as unsigned, so that no test for a negative index keeps a loop from vectorising.
+        load = context.get_function(operator.getitem, weights.dtype(weights, types.uintp))
+        return context.cast(builder, load(builder, values), weights.dtype, types.float64)
+
+    return types.float64(weights, types.intp), generate
+
+
+@intrinsic
+def shift_right(typing_context: Any, bits: Any, places: Any) -> Any:
     """A shift that brings in zeros; AVX2 has none that copies the sign."""
-    return np.int64(np.uint64(bits) >> np.uint64(places))
+    return types.int64(types.int64, types.int64), lambda _, builder, __, args: builder.lshr(*args)
+
+
+@intrinsic
+def square(typing_context: Any, x: Any) -> Any:
+    """``x * x``."""
+    return types.float64(types.float64), lambda _, builder, __, args: builder.fmul(*args, *args)
+
+
+def _pick(context: Any, builder: Any, kind: Any, comparison: Any, a: Any, b: Any) -> Any:
+    holds = context.get_function(comparison, types.boolean(kind, kind))
+    return builder.select(holds(builder, (a, b)), a, b)
+
+
+def _picking(typing_context: Any, comparison: Any, *kinds: Any) -> Any:
+    kind = typing_context.unify_types(*map(types.unliteral, kinds))
+    return kind(kind, kind), lambda c, builder, _, args: _pick(c, builder, kind, comparison, *args)
+
+
+@intrinsic
+def larger(typing_context: Any, a: Any, b: Any) -> Any:
+    """The larger value, or ``b`` if either is NaN: exactly the CPU's max instruction."""
+    return _picking(typing_context, operator.gt, a, b)
+
+
+@intrinsic
+def smaller(typing_context: Any, a: Any, b: Any) -> Any:
+    """The smaller value, or ``b`` if either is NaN."""
+    return _picking(typing_context, operator.lt, a, b)
+
+
+@intrinsic
+def clip(typing_context: Any, x: Any, low: Any, high: Any) -> Any:
+    """``x`` held within its bounds. NaN stays NaN."""
+    kind = typing_context.unify_types(*map(types.unliteral, (x, low, high)))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        raised = _pick(context, builder, kind, operator.gt, values[1], values[0])
+        return _pick(context, builder, kind, operator.lt, values[2], raised)
+
+    return kind(kind, kind, kind), generate
 
 
 @inline
 def masked(value: float, keep: bool) -> float:
     """``value`` or zero, in a form that is never compiled to a branch."""
     return from_bits(to_bits(value) & -np.int64(keep))
-
-
-@inline
-def larger(a: Any, b: Any) -> Any:
-    """The larger value, or ``b`` if either is NaN: exactly the CPU's max instruction."""
-    return a if a > b else b
-
-
-@inline
-def smaller(a: Any, b: Any) -> Any:
-    """The smaller value, or ``b`` if either is NaN."""
-    return a if a < b else b
-
-
-@inline
-def clip(x: Any, low: Any, high: Any) -> Any:
-    """``x`` held within its bounds. NaN stays NaN."""
-    return smaller(high, larger(low, x))
 
 
 @inline
@@ -209,7 +243,7 @@ def log(x: float) -> float:
     return result if (x > 0.0) & (x < np.inf) else special
 
 
-@summing_kernel
+@summing_helper
 def sum_logs(values: Array, weights: Array | None) -> float:
     """The weighted sum of the logarithms of one tile of finite values, none negative."""
     if weights is None:
@@ -234,6 +268,19 @@ def sum_logs(values: Array, weights: Array | None) -> float:
 def sigmoid(z: float) -> float:
     """``1 / (1 + exp(-z))``."""
     return 1.0 / (1.0 + exp(-z))
+
+
+@inline
+def lesser_share(z: float) -> float:
+    """``sigmoid(-abs(z))`` to 1e-13, levelling off near 1e-304, in half the time of `sigmoid`."""
+    x = larger(-abs(z), -700.0)
+    shifted = multiply_add(x, _LOG2_E, _ROUNDER)
+    rest = multiply_add(shifted - _ROUNDER, -math.log(2.0), x)
+    # Padé's approximant makes the exponential a ratio, whose division the sigmoid needs anyway.
+    even = multiply_add(multiply_add(square(rest), 30.0, 3360.0), square(rest), 30240.0)
+    odd = multiply_add(square(rest) + 420.0, square(rest), 15120.0)
+    top = from_bits(to_bits(multiply_add(rest, odd, even)) + (to_bits(shifted) << 52))
+    return top / (top + multiply_add(-rest, odd, even))
 
 
 @inline

@@ -1,5 +1,6 @@
 """Both kinds of bin, in the histogram's layout."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -7,9 +8,9 @@ import numpy as np
 
 from fastcal._inputs import Sample
 from fastcal._inputs.options import MAX_BINS, check_choice, check_count
-from fastcal._ordering import order, order_sifted, order_where_marked, survey
+from fastcal._ordering import order, order_where_marked, survey
 from fastcal._reduce import reduce, scan
-from fastcal.kernels._buckets import mark_quantiles
+from fastcal.kernels._marks import mark_quantiles
 from fastcal.kernels._equal_mass import fill_equal_mass
 from fastcal.kernels._histogram import histogram, histogram_width
 from fastcal.kernels._jit import Array
@@ -53,11 +54,9 @@ def _equal_mass(sample: Sample, n_bins: int, closed_right: bool, squares: bool) 
     surveyed, mark = survey(sample), partial(mark_quantiles, n_bins=n_bins)
     if squares:  # pooling rows would lose their separate weights
         ordered = order(sample, surveyed)
-    elif sample.lazy:
-        ordered = order_sifted(sample, surveyed, mark, 1024 * n_bins)
     else:
-        rows_per_bucket = min(max(sample.n // (256 * n_bins), 8), 1024)
-        ordered = order_where_marked(sample, surveyed, mark, rows_per_bucket)
+        n_buckets = 2 * math.isqrt(n_bins * sample.n)  # balances counting against sorting
+        ordered = order_where_marked(sample, surveyed, mark, n_buckets, means=True)
     n_rows, n = ordered.score.shape
     room = min(2 * n_bins, n)
     sums, squared = np.zeros((2, n_rows, histogram_width(room)))

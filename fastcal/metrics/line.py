@@ -73,13 +73,13 @@ def calibration_line(
         else:
             sample = sample.as_probabilities()
     sample, surveyed, clamp = _logistic.prepare(sample, link, newton.NEVER, eps)
-    joint = _logistic.solve(sample, surveyed, link, newton.NEVER, clamp, tolerance=1e-8)
+    joint = _logistic.solve(sample, surveyed, link, newton.NEVER, clamp, tolerance=1e-7)
     _logistic.require_converged(sample, joint, "")
     if not (varies := joint["free"][:, 1]).all():
         which = sample.which(int(varies.argmin()))
         raise ValueError(f"the predictions are all equal{which}, so they have no slope")
     scale = joint["scale"] if link == newton.IDENTITY else 1.0
-    shift = _logistic.solve(sample, surveyed, link, newton.NEVER, clamp, [(1, 1 / scale)], 1e-8)
+    shift = _logistic.solve(sample, surveyed, link, newton.NEVER, clamp, [(1, 1 / scale)], 1e-7)
     _logistic.require_converged(sample, shift, "")
 
     if sampling or groups is not None:

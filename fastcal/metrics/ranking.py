@@ -1,6 +1,5 @@
 """How well scores rank events above non-events. Calibration leaves these unchanged."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -9,20 +8,31 @@ from fastcal._inputs import Sample, read
 from fastcal._inputs.options import check_flag
 from fastcal._ordering import order, survey
 from fastcal._records import Values
-from fastcal.kernels._launcher import launch
-from fastcal.kernels._ranking import AVERAGE_PRECISION, ROC_AUC, ranking_areas
+from fastcal.kernels._launcher import CHUNK, count_chunks, launch
+from fastcal.kernels._ranking import AREA, AREA_WIDTH, add_areas, weigh_pieces
 from fastcal.kernels._scan import RANKS
 
 
-def _area(sample: Sample, column: int, need: str) -> Values:
+def _area(sample: Sample, precision: bool) -> Values:
     sample = sample.converted()
-    areas = np.empty((sample.n_rows, 2))
-    ordered = order(sample, survey(sample))
-    launch(ranking_areas, sample.n_rows, 2 * ordered.score.size, ordered, areas)
-    for row, area in enumerate(areas[:, column].tolist()):
-        if math.isnan(area):
-            raise ValueError(f"y_true holds one class only{sample.which(row)}, and {need}")
-    return sample.result(areas[:, column])
+    score, outcome, weight, _ = order(sample, survey(sample))
+    job, per_row = (score, outcome, weight, CHUNK), count_chunks(sample.n)
+    sums = np.zeros((sample.n_rows * per_row, AREA_WIDTH))
+    if per_row > 1:
+        launch(weigh_pieces, len(sums), score.size // 2, *job, sums)
+        pieces = sums.reshape(-1, per_row, AREA_WIDTH)
+        pieces[:, 1:], pieces[:, 0] = pieces[:, :-1].cumsum(axis=1), 0.0
+    launch(add_areas, len(sums), 2 * score.size, *job, precision, sums)
+    if per_row > 1:
+        pieces[:, -1, AREA] = pieces[:, :, AREA].sum(axis=1)
+        sums = pieces[:, -1]
+    areas = []
+    for non_events, events, area in sums.tolist():
+        if not (whole := events if precision else 2.0 * events * non_events):
+            need = "average precision needs an event" if precision else "ROC AUC needs both"
+            raise ValueError(f"y_true holds one class only{sample.which(len(areas))}, and {need}")
+        areas.append(min(area / whole, 1.0))
+    return sample.result(np.array(areas)) if sample.shape else areas[0]
 
 
 def roc_auc(
@@ -46,7 +56,7 @@ def roc_auc(
     """
     check_flag("from_logits", from_logits)
     sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, RANKS)
-    return _area(sample, ROC_AUC, "ROC AUC needs both")
+    return _area(sample, precision=False)
 
 
 def average_precision(
@@ -70,4 +80,4 @@ def average_precision(
     """
     check_flag("from_logits", from_logits)
     sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, RANKS)
-    return _area(sample, AVERAGE_PRECISION, "average precision needs an event")
+    return _area(sample, precision=True)

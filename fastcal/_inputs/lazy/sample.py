@@ -63,8 +63,8 @@ def _first(faults: list[ValueError | None]) -> ValueError | None:
     return next(filter(None, faults), None)
 
 
-def _thin(step: int, sample: Sample) -> Sample:
-    return sample.converted().thinned(step)
+def _thin(step: int, run: int, sample: Sample) -> Sample:
+    return sample.converted().thinned(step, run)
 
 
 def _join(samples: list[Sample]) -> Sample:
@@ -131,10 +131,10 @@ class LazySample(Sample):
         steps = Sample.converted, methodcaller("row", index)
         return self._then(*steps, n_rows=1, shape=(), names=None)
 
-    def thinned(self, step: int) -> Sample:
+    def thinned(self, step: int, run: int = 1) -> Sample:
         """An in-memory subsample, thinner than asked for if it would be long."""
         step = max(step, self.n // MOST_THINNED | 1)
-        return self.fold(partial(_thin, step), _join)
+        return self.fold(partial(_thin, step, run), _join)
 
     def _explain(self) -> NoReturn:
         fault = self.fold(partial(_find_fault, self.logit_cure), _first, positions=True)
