@@ -1,0 +1,148 @@
+"""Figures of what decisions are worth."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcal import decisions
+from fastcal._inputs import domain_of
+from fastcal.kernels._jit import Array
+from fastcal.plot._compared import Compared, read_compared
+from fastcal.plot._frame import POINTS, finish, label_of, once, reach_of, rule
+from fastcal.plot._style import Axes, axes, next_look
+from fastcal.plot._words import amount
+
+
+class ProfitTrace(NamedTuple):
+    """One model's profit curve, thinned for drawing."""
+
+    points: Array
+    """Rows of rising thresholds from 0, and of the profit from the last threshold up to each."""
+    best: tuple[float, float]
+
+
+def profit(
+    y_true: Any,
+    y_prob: Any,
+    *,
+    value: Any,
+    cost: Any,
+    success_rate: Any = 1.0,
+    label: Any = None,
+    ax: Axes = None,
+    sample_weight: Any = None,
+    axis: int | None = None,
+    pos_label: Any = None,
+    nan_policy: str = "raise",
+    from_logits: bool = False,
+) -> Axes:
+    """`profit_curve`, with a marker at its peak and a line at the threshold of `decide`.
+
+    A calibrated model peaks near that line. ``value``, ``cost`` and ``success_rate`` are those of
+    `decide`, and the other parameters those of `reliability`.
+
+    Examples
+    --------
+    >>> ax = profit([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.2], value=100, cost=30)
+    >>> ax.get_legend_handles_labels()[1]
+    ['peak 110 at 0.4', 'Break-even risk, 0.3']
+    """
+    data = read_compared(
+        y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain_of(from_logits),
+        label=label, stakes=(value, cost, success_rate),
+    )  # fmt: skip
+    traces = {name: trace_profit(data, p) for name, p in data.models.items()}
+    return draw_profit(axes(ax), traces, break_even(data), data.n_dropped)
+
+
+def break_even(data: Compared) -> float | None:
+    """The risk above which acting pays, if all cases share one."""
+    value, cost, success_rate = data.stakes.values()
+    shared = all(isinstance(stake, float) for stake in data.stakes.values())
+    return cost / (value * success_rate) if shared and cost < value * success_rate else None
+
+
+def trace_profit(data: Compared, p: Array) -> ProfitTrace:
+    """Keeps the peak, and points evenly spaced both in threshold and in rank."""
+    curve = decisions.profit_curve(data.y, p, sample_weight=data.w, **data.stakes)
+    thresholds, profits = curve.thresholds[:0:-1], curve.profit[:0:-1]
+    if len(thresholds) > 2 * POINTS:
+        wanted = np.append(np.linspace(0, thresholds[-1], POINTS), curve.best_threshold)
+        ranks = np.linspace(0, len(thresholds) - 1, POINTS).astype(np.intp)
+        places = np.union1d(thresholds.searchsorted(wanted).clip(max=ranks[-1]), ranks)
+        thresholds, profits = thresholds[places], profits[places]
+    points = np.array([np.r_[0, thresholds, 1], np.r_[profits[0], profits, 0]])
+    return ProfitTrace(points, (curve.best_threshold, curve.best_profit))
+
+
+def draw_profit(
+    ax: Axes, traces: dict[str, ProfitTrace], risk: float | None, n_dropped: int = 0
+) -> Axes:
+    """Draw traces, and the break-even ``risk``."""
+    for name, (points, (threshold, peak)) in traces.items():
+        look = next_look(ax)
+        detail = f"peak {amount(peak)} at {threshold:.2g}" if peak > 0 else "never pays"
+        top = [int(points[0].searchsorted(threshold, "right")) - 1] if peak > 0 else []
+        ax.plot(*points, drawstyle="steps-pre", markevery=top, label=label_of(name, detail), **look)
+    rule(ax, "zero", ax.axhline, 0, "-")
+    if risk is not None:
+        rule(ax, f"risk {risk}", ax.axvline, risk, "--", f"Break-even risk, {risk:.3g}")
+    curves = [line.get_xydata() for line in ax.lines if line.get_drawstyle() == "steps-pre"]
+    reach = reach_of([risk or 0, *(curve[:-1, 0] for curve in curves)])
+    ax.set_xlim(0, reach)
+    least, most = ax.dataLim.intervaly
+    if least < -most < 0:  # acting on everyone can lose so much that the peaks would look flat
+        ax.set_ylim(-most, 1.15 * most)
+    ax.yaxis.set_major_formatter(lambda tick, _: amount(tick))
+    return finish(ax, "Threshold: act at or above this probability", "Profit", n_dropped)
+
+
+def net_benefit(
+    y_true: Any,
+    y_prob: Any,
+    *,
+    thresholds: Any = None,
+    label: Any = None,
+    ax: Axes = None,
+    sample_weight: Any = None,
+    axis: int | None = None,
+    pos_label: Any = None,
+    nan_policy: str = "raise",
+    from_logits: bool = False,
+) -> Axes:
+    """Decision curves: `fastcal.net_benefit` beside treating everyone and treating nobody.
+
+    Parameters
+    ----------
+    thresholds
+        By default 100 equal steps from 0 up to 1, or over less where all predictions are small.
+
+    The others are those of `reliability`.
+
+    Examples
+    --------
+    >>> ax = net_benefit([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.2])
+    >>> ax.get_legend_handles_labels()[1]
+    ['Model', 'Treat all', 'Treat none']
+    """
+    data = read_compared(
+        y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain_of(from_logits),
+        label=label,
+    )  # fmt: skip
+    if thresholds is None and (reach := reach_of(data.models.values())) < 1:
+        thresholds = np.arange(100) / round(100 / reach)
+    curves = {
+        name: decisions.net_benefit(data.y, p, thresholds=thresholds, sample_weight=data.w)
+        for name, p in data.models.items()
+    }
+    ax = axes(ax)
+    for name, curve in curves.items():
+        rising = curve.thresholds.argsort()[:: len(curve.thresholds) // (2 * POINTS) + 1]
+        look = next_look(ax) | ({"marker": ""} if len(rising) > 1 else {})
+        x = curve.thresholds[rising]
+        ax.plot(x, curve.net_benefit[rising], label=label_of(name or "Model"), **look)
+    once(ax, "treat all", x, curve.treat_all[rising], label="Treat all")
+    rule(ax, "zero", ax.axhline, 0, ":", "Treat none")
+    if (most := ax.dataLim.ymax) > 0:  # treating all falls without bound
+        ax.set_ylim(-0.2 * most, 1.08 * most)
+    return finish(ax, "Threshold probability", "Net benefit", data.n_dropped)
