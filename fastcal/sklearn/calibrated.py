@@ -1,0 +1,122 @@
+"""A classifier followed by a calibrator."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from fastcal import multiclass
+from fastcal._inputs.options import check_choice
+from fastcal.calibrators.temperature import fit_temperature
+from fastcal.kernels._jit import Array
+from fastcal.selection._candidates import CALIBRATORS
+from fastcal.sklearn._base import Adapter, HeldOut, probabilities, read_data, two_columns
+
+
+def _decisions(estimator: Any, X: Any) -> Array:
+    scores = np.asarray(estimator.decision_function(X))
+    n_classes = len(estimator.classes_)
+    settings = estimator.get_params().items()
+    one_against_one = any(k.endswith("decision_function_shape") and v == "ovo" for k, v in settings)
+    if n_classes > 2 and (one_against_one or scores.shape[1:] != (n_classes,)):
+        raise ValueError(
+            'decision_function must give a score for each class: use decision_function_shape="ovr"'
+        )
+    return scores.reshape(len(scores), -1)
+
+
+class CalibratedClassifier(Adapter, BaseEstimator):
+    """Fits one calibrator to out-of-fold scores, and the estimator once more to every row.
+
+    The scores are those of ``predict_proba``, or of ``decision_function`` if there is none.
+
+    Parameters
+    ----------
+    estimator
+        A classifier. A ``FrozenEstimator`` is used as it is, and every row calibrates it.
+    method
+        ``"platt"``, ``"beta"``, ``"isotonic"``, ``"venn_abers"`` or ``"temperature"``. With more
+        than two classes, all but the last work one-against-rest.
+    cv
+        A number of stratified folds, a scikit-learn splitter, or (train, test) pairs.
+    options
+        Further keywords for the calibrator's fit, such as ``{"strict": True}``.
+    n_jobs
+        How many fits run at once.
+
+    Attributes
+    ----------
+    estimator_
+        The estimator, fitted to every row.
+    calibrator_
+        The calibrator, with ``.save(path)``.
+    classes_
+        The labels, in the order of the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = CalibratedClassifier(GaussianNB(), method="isotonic").fit(X, y)
+    >>> model.predict_proba(X).shape
+    (569, 2)
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        method: str = "platt",
+        cv: Any = 5,
+        *,
+        options: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.method = method
+        self.cv = cv
+        self.options = options
+        self.n_jobs = n_jobs
+
+    def _members(self) -> dict[str, Any]:
+        return {"estimator": self.estimator}
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> Self:
+        """Fit the estimator and its calibrator.
+
+        ``sample_weight`` goes to both. Rows that share a key in ``groups`` stay in one fold.
+        Other keywords go to the estimator.
+        """
+        check_choice("method", self.method, CALIBRATORS)
+        self._raw = not hasattr(self.estimator, "predict_proba")
+        if self._raw and not hasattr(self.estimator, "decision_function"):
+            raise TypeError(
+                f"{type(self.estimator).__name__} has neither predict_proba nor decision_function"
+            )
+        data = read_data(X, y, sample_weight, groups)
+        fitted, held = self._fit_members(data, params, _decisions if self._raw else probabilities)
+        assert held is not None
+        self._squash = self._raw and self.method == "beta"
+        self.calibrator_ = self._fit_calibrator(held)
+        self.estimator_ = fitted[0]
+        return self
+
+    def _input(self, scores: Array) -> Array:
+        """What the calibrator takes of the estimator's scores."""
+        scores = scores[:, -1] if len(self.classes_) == 2 else scores
+        return expit(scores) if self._squash else scores
+
+    def _fit_calibrator(self, held: HeldOut) -> Any:
+        scores, options = self._input(held.scores[0]), {"sample_weight": held.weights}
+        raise NotImplementedError
+
+    def predict_proba(self, X: Any) -> Array:
+        """Calibrated probabilities, with a column for each of ``classes_``."""
+        check_is_fitted(self, "calibrator_")
+        scores = (_decisions if self._raw else probabilities)(self.estimator_, X)
+        P = self.calibrator_.predict(self._input(scores))
+        return two_columns(P) if P.ndim == 1 else P
