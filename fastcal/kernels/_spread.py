@@ -1,0 +1,66 @@
+"""One pass over the rows that measures how much a metric varies from sample to sample.
+
+``steps[i]`` is how far one observation in row ``i`` moves a weighted sum: its weight, or 1 where
+the weight counts independent copies. The row's variance is then ``weight * step`` times its own.
+"""
+
+import numpy as np
+
+from fastcal.kernels._jit import Array, kernel
+from fastcal.kernels._resampling import random_bits
+
+WEIGHT, RESIDUAL, FORECAST, SQUARED_WEIGHT, SEEN_VARIANCE, MODEL_VARIANCE, N_TOTALS = range(7)
+SQUARE, CUBE, RISE, SQUARED_RISE, FALL, SQUARED_FALL, N_MOMENTS = range(7)
+MAX_PIECES = 16
+
+
+@kernel
+def sketch_residuals(
+    key: int, units: Array, cells: Array, hits: Array, p: Array, weights: Array, steps: Array,
+    totals: Array, sketch: Array,
+) -> None:  # fmt: skip
+    """Total each cell, and deal the units' residuals and weights, randomly signed, into batches.
+
+    Products of the batches' sums have the expectation of those of the units' sums, so a fixed
+    number of batches carries the covariance of any number of units (a count sketch). That number
+    is a power of two.
+    """
+    n_batches = sketch.shape[1]
+    for i in range(units.size):
+        weight, squared = weights[i], weights[i] * steps[i]
+        # Many independent copies add up to a bell curve, which one sign would not give.
+        n_pieces = int(min(np.ceil(weight / steps[i]), MAX_PIECES))
+        for piece in range(n_pieces):
+            bits = random_bits(key, units[i] * MAX_PIECES + piece)
+            batch = (units[i] if n_pieces == 1 else bits) & (n_batches - 1)
+            signed = np.copysign(np.sqrt(squared / n_pieces), np.float64(bits))
+            for c in range(p.shape[1]):
+                sketch[0, batch, cells[i, c]] += signed * (hits[i, c] - p[i, c])
+                sketch[1, batch, cells[i, c]] += signed
+        for c in range(p.shape[1]):
+            own, forecast, residual = totals[cells[i, c]], p[i, c], hits[i, c] - p[i, c]
+            own[WEIGHT] += weight
+            own[RESIDUAL] += weight * residual
+            own[FORECAST] += weight * forecast
+            own[SQUARED_WEIGHT] += squared
+            own[SEEN_VARIANCE] += squared * residual * residual
+            own[MODEL_VARIANCE] += squared * forecast * (1.0 - forecast)
+
+
+@kernel
+def influence_moments(
+    y: Array, values: Array, chances: Array, least_chance: float, weights: Array, steps: Array,
+    moments: Array, terms: Array,
+) -> None:  # fmt: skip
+    """Moments of each row's term ``values[i, y[i]]``, and of its jumps to the other outcomes."""
+    for i in range(y.size):
+        value, weight, step = values[i, y[i]], weights[i], steps[i]
+        terms[i] = weight * value
+        moments[SQUARE] += weight * step * value**2
+        moments[CUBE] += weight * step**2 * value**3
+        for outcome in range(values.shape[1]):
+            jump = values[i, outcome] - value
+            slot = RISE if jump > 0.0 else FALL
+            expected = weight * (chances[i, outcome] + least_chance) * abs(jump)
+            moments[slot] += expected
+            moments[slot + 1] += expected * step * abs(jump)
