@@ -1,0 +1,284 @@
+"""Labels, an (n, classes) matrix and weights, lined up as kernels take them."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import Any, NoReturn
+
+import numpy as np
+
+from fastcal._inputs import faults
+from fastcal._inputs.class_labels import (
+    Labels,
+    check_labels,
+    encode,
+    explain_label,
+    labels_from_names,
+    positions_of,
+)
+from fastcal._inputs.containers import (
+    BLOCK,
+    FLOAT64,
+    FLOATS,
+    Columns,
+    as_array,
+    as_column,
+    as_floats,
+    dropped_bits,
+    library_of,
+    named_columns,
+)
+from fastcal._inputs.options import check_flag, omits_missing
+from fastcal._inputs.sample import NO_OUTCOMES, frozen
+from fastcal.kernels import _class_rows as rows
+from fastcal.kernels._class_sweep import Matrix, tile_rows
+from fastcal.kernels._jit import Array
+from fastcal.kernels._launcher import count_chunks, launch
+from fastcal.kernels._scan import PROBABILITIES
+from fastcal.kernels._softmax import softmax_rows, spread_classes
+
+MAX_CLASSES = 1_000_000
+
+_NO_LABELS = frozen(np.empty(0, np.int64))
+
+
+class Classes:
+    """``n`` rows of class probabilities or logits. `measure` checks their values."""
+
+    values: Any
+    """An (n, classes) array of any type, or `Columns`."""
+    n: int
+    n_classes: int
+    y: Array | None = None
+    w: Array | None = None
+    labels: Labels | None = None
+    """The columns' labels, unless they are the columns' numbers."""
+    logits = False
+    omit = False
+    dropped_bits = 0
+    name = "y_prob"
+    logit_cure = "pass from_logits=True"
+
+    def subset(self, index: Any) -> "Classes":
+        """A copy of some rows."""
+        other = copy(self)
+        other.values = np.ascontiguousarray(self._floats(0, self.n)[index])
+        other.y, other.w = (None if array is None else array[index] for array in (self.y, self.w))
+        other.n = len(other.values)
+        return other
+
+    def convert(self) -> None:
+        """Convert the values once and for all, for whatever makes several passes."""
+        self.values = self._floats(0, self.n)
+
+    def _floats(self, start: int, stop: int) -> Array:
+        if isinstance(self.values, Columns):
+            return self.values[:, start:stop].T
+        block = as_floats(self.values[start:stop], self.name)
+        return block if block.flags.forc else block.copy("K")
+
+    def codes(self, start: int, stop: int) -> Array:
+        """The true class's column in each of these rows."""
+        if self.y is None:
+            return _NO_LABELS
+        return frozen(encode(self.y[start:stop], self.labels, self.n_classes))
+
+    def weights(self, start: int, stop: int) -> Array | None:
+        """These rows' weights as float64, unchecked."""
+        if self.w is None:
+            return None
+        return frozen(np.ascontiguousarray(as_floats(self.w[start:stop], "sample_weight"), FLOAT64))
+
+    def matrices(self, start: int, stop: int) -> Iterator[tuple[slice, Matrix]]:
+        """These rows, in place or a converted block at a time, and where each part lies in them."""
+        values = self.values
+        if type(values) is np.ndarray and values.dtype in FLOATS and values.flags.forc:
+            yield slice(0, stop - start), _as_matrix(values, start, stop)
+            return
+        step = max(4 * BLOCK // self.n_classes, BLOCK >> 6 if isinstance(values, Columns) else 1)
+        for at in range(start, stop, step):
+            block = self._floats(at, min(at + step, stop))
+            yield slice(at - start, at - start + len(block)), _as_matrix(block, 0, len(block))
+
+    def measure(
+        self, what: int, start: int, stop: int, eps: float = 0.0, depth: int = 1
+    ) -> tuple[Array, Array]:
+        """Check these rows; give whether each one's top class is right, and ``depth`` measures.
+
+        A row that is to be left out measures NaN.
+        """
+        found, y = np.empty(stop - start, np.uint8), self.codes(start, stop)
+        parts, faulty = [], 0
+        for span, matrix in self.matrices(start, stop):
+            size, step = span.stop - span.start, tile_rows(self.n_classes, matrix[1])
+            out, counts = np.empty((depth, size)), np.empty(count_chunks(size, step), np.intp)
+            job = matrix, step, y[span], self.logits, what, eps, found[span], out, counts
+            launch(rows.measure_rows, len(counts), size * (self.n_classes + 4), *job)
+            faulty += np.count_nonzero(counts)
+            parts.append(out)
+        if faulty:
+            self._forgive(found, start)
+        return found, parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+    def _forgive(self, found: Array, start: int) -> None:
+        """Raise for the first faulty row that counts, and clear the others' verdicts."""
+        counted = found > (rows.INCOMPLETE if self.omit else rows.CORRECT)
+        if (w := self.weights(start, start + len(found))) is not None:
+            counted &= w != 0
+        if counted.any():
+            self._explain(start + int(counted.argmax()), found[counted.argmax()])
+        found[found > rows.CORRECT] = rows.WRONG
+
+    def _explain(self, index: int, verdict: int) -> NoReturn:
+        def locate(mask: Array) -> str:
+            return f"position ({index}, {mask.argmax()})"
+
+        row = self._floats(index, index + 1)[0]
+        if self.y is not None and verdict == rows.BAD_LABEL:
+            raise ValueError(explain_label(self.y[index], self.labels, self.n_classes, index))
+        if verdict == rows.BAD_SUM:
+            raise ValueError(
+                f"each row of {self.name} must sum to 1, but row {index} sums to "
+                f"{row.sum(dtype=FLOAT64):.6g}, which rounding does not explain. Every class needs a "
+                f"column. Divide one-against-rest scores by their sum; for logits, {self.logit_cure}."
+            )
+        if not self.logits:
+            faults.check_values(row, self.name, PROBABILITIES, True, locate, self.logit_cure)
+        elif verdict == rows.BAD_VALUE:
+            cause = f"inf at {locate(row == np.inf)}" if np.inf in row else f"-inf in all of row {index}"
+            raise ValueError(f"{self.name} is {cause}, which leaves the probabilities undefined")
+        missing = np.isnan(row)
+        name, place = (self.name, locate(missing)) if missing.any() else ("y_true", f"position {index}")
+        raise ValueError(f"{name} is missing (NaN, null or masked) at {place}; {faults.OMIT_HINT}")
+
+    def holds_probabilities(self) -> bool:
+        """Whether what was given as logits would pass for probabilities."""
+        first = self._floats(0, 1)
+        if first.min() < 0 or first.max() > 1:  # which settles it for most logits
+            return False
+        other = copy(self)
+        other.y, other.logits, other.omit = None, False, True
+        try:
+            return not np.isnan(other.measure(rows.ENDS, 0, self.n)[1]).all()
+        except ValueError:
+            return False
+
+    def softmax(self, start: int, stop: int, scale: float = 1.0, eps: float = 0.0) -> Array:
+        """``softmax(scale * z)`` of these rows, checked. Probabilities need a positive ``eps``."""
+        top = self.measure(rows.ENDS, start, stop)[1][0]
+        out = np.empty((stop - start, self.n_classes))
+        step = max(min(512, 4096 // self.n_classes), 16)
+        for span, matrix in self.matrices(start, stop):
+            job = matrix, step, top[span], scale, eps, out[span]
+            launch(softmax_rows, count_chunks(span.stop - span.start, step), 8 * out[span].size, *job)
+        return out
+
+    def by_class(self, start: int, stop: int) -> Array:
+        """The checked probabilities of these rows, as (classes, rows); NaN for a row left out."""
+        shape = self.n_classes, stop - start
+        if self.logits:
+            out, step = np.empty(shape), max(4 * BLOCK // self.n_classes, 16)
+            for at in range(start, stop, step):
+                block = self.softmax(at, min(at + step, stop))
+                _spread(_as_matrix(block, 0, len(block)), out, at - start)
+            return out
+        left_out = np.isnan(self.measure(rows.ENDS, start, stop)[1][0])
+        for span, matrix in self.matrices(start, stop):
+            if span.start == 0:
+                out = np.empty(shape, matrix[0].dtype)
+            _spread(matrix, out, span.start)
+        if np.count_nonzero(left_out):
+            out[:, left_out] = np.nan
+        return out
+
+
+def _as_matrix(values: Array, start: int, stop: int) -> Matrix:
+    by_class = not values.flags.c_contiguous
+    return frozen(values.T if by_class else values), by_class, start, stop
+
+
+def _spread(matrix: Matrix, out: Array, at: int) -> None:
+    data, by_class, start, stop = matrix
+    if by_class:
+        out[:, at : at + stop - start] = data[:, start:stop]
+    else:
+        n_pieces = count_chunks(stop - start, 128)
+        launch(spread_classes, n_pieces, len(out) * (stop - start), matrix, 128, out, at)
+
+
+def _read_values(classes: Classes, values: Any, order: Sequence[Any] | None) -> list[Any] | None:
+    """Set the matrix, with named columns in ``order`` if that names them; return any names."""
+    table = None if type(values) is np.ndarray else _names_and_columns(values)
+    names, columns = table or (None, None)
+    positions = positions_of(order, names) if order and names else None
+    if names and columns:
+        chosen = positions or range(len(names))
+        classes.values = Columns([columns[k] for k in chosen], [f"column {names[k]!r}" for k in chosen])
+        classes.dropped_bits = int(classes.values.dropped_bits.min())
+        shape = classes.values.shape[::-1]
+    else:
+        array = as_array(values, classes.name)
+        classes.values = array[:, positions] if positions else array
+        classes.dropped_bits, shape = dropped_bits(values, array), array.shape
+    if len(shape) != 2 or shape[1] < 2:
+        raise ValueError(
+            f"{classes.name} must have shape (rows, classes) with at least two classes, but has "
+            f"{shape}. For one probability a row use the binary functions, such as fastcal.ece."
+        )
+    classes.n, classes.n_classes = shape
+    if classes.n_classes > MAX_CLASSES:
+        raise ValueError(f"{classes.name} has {shape[1]:,} classes; the limit is {MAX_CLASSES:,}")
+    return names
+
+
+def _names_and_columns(values: Any) -> tuple[list[Any], list[Any] | None] | None:
+    is_frame = library_of(values) == "pandas" and values.ndim == 2
+    if is_frame and len(dtypes := set(values.dtypes)) == 1 and dtypes <= FLOATS:
+        return list(values.columns), None  # usually one block, which NumPy reads in place
+    return named_columns(values)
+
+
+def _read_beside(classes: Classes, container: Any, name: str) -> Array:
+    array = as_array(container, name)
+    if array.ndim != 1:
+        if name == "y_true" and array.ndim == 2 and array.shape[1] > 1:
+            raise ValueError(
+                f"y_true must hold one label a row, but has shape {array.shape}. Labels come first; "
+                "for one-hot rows pass y_true.argmax(axis=1)."
+            )
+        array = as_column(array, name)
+    if len(array) != classes.n:
+        hint = "; classes belong on the last axis" if len(array) == classes.n_classes else ""
+        raise ValueError(f"{name} has {len(array)} rows but {classes.name} has {classes.n}{hint}")
+    return array
+
+
+def read_classes(
+    y: Any, values: Any, sample_weight: Any = None, labels: Any = None, nan_policy: str = "raise",
+    from_logits: bool = False, name: str = "y_prob",
+) -> Classes:  # fmt: skip
+    """Line up a user's arguments. Shapes are checked here, and values by the kernels.
+
+    With ``NO_OUTCOMES``, ``labels`` are a fit's, and columns named after them are put in its order.
+    """
+    classes = Classes()
+    classes.name, classes.omit = name, omits_missing(nan_policy)
+    classes.logits = check_flag("from_logits", from_logits)
+    if y is NO_OUTCOMES:
+        _read_values(classes, values, labels)
+        return classes
+    if getattr(values, "ndim", 2) == 1 and getattr(y, "ndim", 1) == 2:
+        raise ValueError("the arguments look swapped: labels come first, and then the matrix")
+    names = _read_values(classes, values, None)
+    classes.y = _read_beside(classes, y, "y_true")
+    if sample_weight is not None:
+        classes.w = _read_beside(classes, sample_weight, "sample_weight")
+    if classes.n == 0:
+        raise ValueError(f"{name} is empty")
+    if labels is not None:
+        labels = check_labels(labels, classes.n_classes)
+        if names and positions_of(labels, names):
+            raise ValueError(f"labels and the column names of {name} are in different orders")
+        classes.labels = None if labels == tuple(range(len(labels))) else labels
+    elif names:
+        classes.labels = labels_from_names(classes.y, names)
+    return classes
