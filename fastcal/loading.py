@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+import fastcal.multiclass  # noqa: F401  (registers its kinds, and temperature's)
 from fastcal.calibrators._saving import MAX_FILE_BYTES, parse
 
 

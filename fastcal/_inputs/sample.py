@@ -234,6 +234,8 @@ def read(
         sample.p.setflags(False)
         return sample
 
+    if isinstance(p, Sample):  # made from a matrix of classes
+        return p
     if "dask" in sys.modules and (holds_dask(p) or holds_dask(y) or holds_dask(sample_weight)):
         from fastcal._inputs.lazy.sample import read_lazily
 

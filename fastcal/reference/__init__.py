@@ -8,6 +8,7 @@ time, check nothing, and share no code with the rest of the package.
 0.46
 """
 
+from fastcal.reference import multiclass
 from fastcal.reference.calibrators import (
     adjust_prior,
     fit_beta,
@@ -39,6 +40,7 @@ from fastcal.reference.pooling import (
     median,
     trimmed_mean,
 )
+from fastcal.reference.temperature import fit_temperature
 
 __all__ = [
     "ace",
@@ -55,12 +57,14 @@ __all__ = [
     "fit_beta",
     "fit_isotonic",
     "fit_platt",
+    "fit_temperature",
     "fit_venn_abers",
     "geometric_mean",
     "log_loss",
     "logit_mean",
     "mce",
     "median",
+    "multiclass",
     "net_benefit",
     "pav",
     "profit_curve",
