@@ -14,6 +14,7 @@ from fastcal._inputs.containers import Columns, holds_dask, select_columns
 from fastcal._records import record
 from fastcal.calibrators._saving import Fitted, saved_names, saved_numbers
 from fastcal.kernels._jit import Array, Kernel
+from fastcal.kernels._search import Guide, draw_guide
 
 
 @record
@@ -132,7 +133,7 @@ def _common_shape(arrays: dict[str, Array]) -> tuple[int, ...]:
     return shape
 
 
-def knot_settings(x: Array, levels: Array) -> tuple[Array, Array]:
+def knot_settings(x: Array, levels: Array) -> tuple[Array, Array, Guide]:
     """Knots and levels as the lookup kernels take them."""
     pair = np.array([x, levels], np.float64).reshape(2, -1, x.shape[-1])
-    return pair[0], pair[1]
+    return pair[0], pair[1], draw_guide(pair[0])

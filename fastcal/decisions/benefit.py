@@ -13,6 +13,7 @@ from fastcal.kernels._benefit import between_edges, trace_benefit
 from fastcal.kernels._histogram import CELLS
 from fastcal.kernels._jit import Array
 from fastcal.kernels._scan import HEADER
+from fastcal.kernels._search import draw_guide
 from fastcal.metrics._bins import fill_bins
 
 _PERCENTS = np.arange(100)
@@ -66,7 +67,8 @@ def net_benefit(
         ascending = np.concatenate([[0.0], np.sort(thresholds)])
         cells = ascending.searchsorted(thresholds, "right") - 1
         edges = _rounded(ascending, sample.dropped_bits)
-        weights = reduce(between_edges, sample, HEADER + 2 * len(ascending), edges, 4)[:, HEADER:]
+        width, settings = HEADER + 2 * len(ascending), (edges, draw_guide(edges))
+        weights = reduce(between_edges, sample, width, settings, 4)[:, HEADER:]
     benefit = trace_benefit(weights, cells, thresholds)
     return NetBenefit(thresholds, sample.result(benefit[0]), sample.result(benefit[1]))
 

@@ -4,24 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._curves import _locate
-from fastcal.kernels._jit import Array, kernel
+from fastcal.kernels._jit import Array, helper, kernel
+from fastcal.kernels._memory import as_integers
 from fastcal.kernels._scan import reducer
+from fastcal.kernels._search import locate
 from fastcal.kernels._vector import add_pair, weight_at
 
 
-@kernel
+@helper
 def _fold_between(
-    y: Array, p: Array, w: Any, sums: Array, scratch: Array, edges: Array, row: int
+    y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
 ) -> None:
-    places = scratch.view(np.int64)
-    _locate(edges[row % edges.shape[0]], p, places)
+    (edges, guide), places = settings, as_integers(scratch)
+    locate(edges, guide, row % edges.shape[0], p, places)
     for i in range(p.size):
         add_pair(sums, 2 * places[i], weight_at(w, i) * (1.0 - y[i]), weight_at(w, i) * y[i])
 
 
 between_edges = reducer(_fold_between)
-"""Settings: rows of ascending edges from 0. Sums: non-events and events from each to the next."""
+"""Settings: rows of ascending edges from 0, and their guide. Sums: each outcome from each edge."""
 
 
 @kernel

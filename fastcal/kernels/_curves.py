@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._jit import Array, helper
 from fastcal.kernels._map import mapper
+from fastcal.kernels._memory import as_integers
+from fastcal.kernels._search import Guide, locate
 from fastcal.kernels._vector import (
     clamped_pair,
     larger,
@@ -15,18 +17,17 @@ from fastcal.kernels._vector import (
 )
 
 
-@kernel
+@helper
 def _platt(x: Array, out: Array, settings: Array, row: int) -> None:
     slope, intercept, eps = settings[row, 0], settings[row, 1], settings[row, 2]
     if eps > 0.0:
         for i in range(x.size):
-            out[i] = logit(x[i], eps)
-        x = out
+            x[i] = logit(x[i], eps)
     for i in range(x.size):
         out[i] = sigmoid(multiply_add(slope, x[i], intercept))
 
 
-@kernel
+@helper
 def _beta(p: Array, out: Array, settings: Array, row: int) -> None:
     a, b, c, eps = settings[row, 0], settings[row, 1], settings[row, 2], settings[row, 3]
     for i in range(p.size):
@@ -36,50 +37,29 @@ def _beta(p: Array, out: Array, settings: Array, row: int) -> None:
         out[i] = sigmoid(out[i])
 
 
-@kernel
+@helper
 def _scale_odds(p: Array, out: Array, factor: float, row: int) -> None:
     for i in range(p.size):
         out[i] = p[i] * factor / (p[i] * factor + (1.0 - p[i]))
 
 
-@inline
-def _descend(knots: Array, place: int, half: int, x: float) -> int:
-    return place + (half & -np.int64(knots[np.uint64(place + half)] <= x))
-
-
-@kernel
-def _locate(knots: Array, x: Array, places: Array) -> None:
-    """The last knot at or below each score, or else the first knot.
-
-    Four binary searches run side by side without a branch, so none waits or mispredicts.
-    """
-    last = x.size - 1
-    for i in range(0, x.size, 4):
-        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        a = b = c = d = 0
-        span = knots.size
-        while span > 1:
-            half = span >> 1
-            a, b = _descend(knots, a, half, x[i]), _descend(knots, b, half, x[j])
-            c, d = _descend(knots, c, half, x[k]), _descend(knots, d, half, x[m])
-            span -= half
-        places[i], places[j], places[k], places[m] = a, b, c, d
-
-
-@kernel
-def _interpolate(x: Array, out: Array, settings: tuple[Array, Array], row: int) -> None:
-    knots, levels, places = settings[0][row], settings[1][row], out.view(np.int64)
-    _locate(knots, x, places)
+@helper
+def _interpolate(x: Array, out: Array, settings: tuple[Array, Array, Guide], row: int) -> None:
+    knots, levels, places = settings[0][row], settings[1][row], as_integers(out)
+    locate(settings[0], settings[2], row, x, places)
     for i in range(x.size):
-        left, right = np.uint64(places[i]), np.uint64(min(places[i] + 1, knots.size - 1))
-        part = smaller(larger((x[i] - knots[left]) / (knots[right] - knots[left]), 0.0), 1.0)
+        left, right = np.uint64(places[i]), np.uint64(smaller(places[i] + 1, knots.size - 1))
+        run, gap = x[i] - knots[left], knots[right] - knots[left]
+        if gap == np.inf:
+            run, gap = x[i] / 2.0 - knots[left] / 2.0, knots[right] / 2.0 - knots[left] / 2.0
+        part = smaller(larger(run / gap, 0.0), 1.0)
         out[i] = smaller(levels[left] + part * (levels[right] - levels[left]), levels[right])
 
 
-@kernel
-def _look_up(x: Array, out: Array, settings: tuple[Array, Array], row: int) -> None:
-    levels, places = settings[1][row], out.view(np.int64)
-    _locate(settings[0][row], x, places)
+@helper
+def _look_up(x: Array, out: Array, settings: tuple[Array, Array, Guide], row: int) -> None:
+    levels, places = settings[1][row], as_integers(out)
+    locate(settings[0], settings[2], row, x, places)
     for i in range(x.size):
         out[i] = levels[np.uint64(places[i])]
 
@@ -91,6 +71,6 @@ beta = mapper(_beta)
 scale_odds = mapper(_scale_odds)
 """Settings: the factor."""
 interpolate = mapper(_interpolate)
-"""Settings: knots and their levels. Linear between knots, flat past the ends."""
+"""Settings: knots, their levels and guide. Linear between knots, flat past the ends."""
 look_up = mapper(_look_up)
-"""Settings: knots and their levels. Each level holds from its knot to the next."""
+"""Settings: knots, their levels and guide. Each level holds from its knot to the next."""

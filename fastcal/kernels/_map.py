@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, Kernel, kernel
+from fastcal.kernels._jit import Array, Kernel, helper, kernel
 from fastcal.kernels._launcher import CHUNK, locate_piece
+from fastcal.kernels._memory import borrowed, floats
 from fastcal.kernels._scan import bounds, named_after
-from fastcal.kernels._vector import TILE
+from fastcal.kernels._vector import TILE, larger, smaller
 
 CLEAN, HAS_MISSING, HAS_INVALID = range(3)
 
 
-@kernel
+@helper
 def _load(scores: Array, domain: int, tile: Array) -> int:
     low, high = bounds(domain)
     outside = 0
@@ -29,25 +30,26 @@ def _load(scores: Array, domain: int, tile: Array) -> int:
 def mapper(transform: Kernel) -> Kernel:
     """Make a job ``(first, last, scores, domain, settings, out, states)`` for the launcher.
 
-    ``transform(tile, out, settings, row)`` fills ``out`` and must survive NaN and infinity.
-    A missing score gives NaN, and each piece's state is the worst that it saw.
+    ``transform(tile, out, settings, row)`` fills ``out``, may overwrite the tile, and must survive
+    NaN and infinity. A missing score gives NaN, and each piece's state is the worst that it saw.
     """
 
     def work(
         first: int, last: int, scores: Array, domain: int, settings: Any, out: Array, states: Array
     ) -> None:
-        tile = np.empty(TILE)
+        tile = floats(TILE)
+        scores, settings, out = borrowed((scores, settings, out))
         for piece in range(first, last):
             row, start, stop = locate_piece(piece, scores.shape[1], CHUNK)
-            worst = CLEAN
+            own, worst = scores[row % scores.shape[0]], CLEAN
             for at in range(start, stop, TILE):
-                target = out[row, at : min(at + TILE, stop)]
-                state = _load(scores[row % scores.shape[0], at : at + target.size], domain, tile)
-                transform(tile[: target.size], target, settings, row)
-                if state != CLEAN:
-                    worst = max(worst, state)
-                    for i in range(target.size):
-                        target[i] = target[i] if tile[i] == tile[i] else np.nan
+                end = smaller(at + TILE, stop)
+                source, target = own[at:end], out[row, at:end]
+                state = _load(source, domain, tile)
+                transform(tile[: end - at], target, settings, row)
+                worst = larger(worst, state)
+                for i in range(0 if state == CLEAN else end - at):
+                    target[i] = target[i] if source[i] == source[i] else np.nan
             states[piece] = worst
 
     return kernel(named_after(transform, work))

@@ -10,11 +10,11 @@ from fastcal._inputs import Sample
 from fastcal._inputs.options import MAX_BINS, check_choice, check_count
 from fastcal._ordering import order, order_where_marked, survey
 from fastcal._reduce import reduce, scan
-from fastcal.kernels._marks import mark_quantiles
 from fastcal.kernels._equal_mass import fill_equal_mass
 from fastcal.kernels._histogram import histogram, histogram_width
 from fastcal.kernels._jit import Array
 from fastcal.kernels._launcher import launch
+from fastcal.kernels._marks import mark_quantiles
 
 
 class Bins(NamedTuple):

@@ -21,7 +21,7 @@ def with_a_bin_for_one(y, p, **options):
 def test_scikit_learns_log_loss_clips_by_dtype(dtype):
     p = WITH_ONES.astype(dtype)
     ours = fastcal.log_loss(Y, p, eps=np.finfo(p.dtype).eps)
-    assert ours == approx(metrics.log_loss(Y, p), rel=10 * np.finfo(dtype).eps + 1e-12)
+    assert ours == approx(metrics.log_loss(Y, p), rel=10 * float(np.finfo(dtype).eps) + 1e-12)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
