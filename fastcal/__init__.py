@@ -1,21 +1,28 @@
 """Fast probability calibration: metrics, intervals, pools and calibrators."""
 
-from importlib import import_module
-from typing import Any
+import os as _os
+import typing as _typing
+from importlib import import_module as _import_module
 
 __version__ = "0.1.0"
 
+_IMPORT_PID = _os.getpid()  # tells kernels, which load later, of a fork in between
+
+# A module is imported when one of its names is first used. The names are its `__all__`.
 _EXPORTS = {
     "metrics": "ece mce ace smooth_ece brier_score log_loss roc_auc average_precision "
-    "binned_metrics brier_decomposition corp_decomposition reliability_curve calibration_line",
-    "uncertainty": "confidence_interval compare calibration_test noise_floor consistency_band",
+    "binned_metrics brier_decomposition corp_decomposition reliability_curve calibration_line "
+    "BinnedMetrics BrierDecomposition CorpDecomposition ReliabilityCurve CalibrationLine",
+    "uncertainty": "confidence_interval compare calibration_test noise_floor consistency_band "
+    "Interval Comparison CalibrationTest NoiseFloor ConsistencyBand",
     "pooling": "arithmetic_mean trimmed_mean median geometric_mean logit_mean",
-    "calibrators": "fit_platt fit_isotonic pav fit_beta fit_venn_abers adjust_prior",
-    "calibrators.temperature": "fit_temperature",
-    "calibrators.pool": "fit_pool",
-    "selection": "select_strategy",
+    "calibrators": "fit_platt fit_isotonic pav fit_beta fit_venn_abers adjust_prior "
+    "PlattCalibrator IsotonicCalibrator BetaCalibrator VennAbersCalibrator",
+    "calibrators.temperature": "fit_temperature TemperatureCalibrator",
+    "calibrators.pool": "fit_pool FittedPool",
+    "selection": "select_strategy Selection Strategy Table Candidate",
     "loading": "load",
-    "decisions": "decide profit_curve net_benefit",
+    "decisions": "decide profit_curve net_benefit ProfitCurve NetBenefit",
     "reporting": "report",
     "streaming": "Accumulator",
     "grouping": "by_group",
@@ -23,11 +30,36 @@ _EXPORTS = {
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 _MODULES = ("kernels", "multiclass", "plot", "reference", "sklearn", "study")
 
+if _typing.TYPE_CHECKING:
+    from fastcal import kernels as kernels
+    from fastcal import multiclass as multiclass
+    from fastcal import plot as plot
+    from fastcal import reference as reference
+    from fastcal import sklearn as sklearn
+    from fastcal import study as study
+    from fastcal.calibrators import *  # noqa: F403
+    from fastcal.calibrators.pool import *  # noqa: F403
+    from fastcal.calibrators.temperature import *  # noqa: F403
+    from fastcal.decisions import *  # noqa: F403
+    from fastcal.grouping import *  # noqa: F403
+    from fastcal.loading import *  # noqa: F403
+    from fastcal.metrics import *  # noqa: F403
+    from fastcal.pooling import *  # noqa: F403
+    from fastcal.reporting import *  # noqa: F403
+    from fastcal.selection import *  # noqa: F403
+    from fastcal.streaming import *  # noqa: F403
+    from fastcal.uncertainty import *  # noqa: F403
+else:  # A type checker that saw `__getattr__` would accept any misspelt name.
+    __all__ = list(_HOMES)
 
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(f"fastcal.{name}")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'fastcal' has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(f"fastcal.{_HOMES[name]}"), name)
-    return value
+    def __getattr__(name: str) -> object:
+        if name in _MODULES or name in _EXPORTS:
+            return _import_module(f"fastcal.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'fastcal' has no attribute {name!r}")
+        globals()[name] = value = getattr(_import_module(f"fastcal.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        # help() fetches all that is listed, and `sklearn` raises without its optional package.
+        return sorted({*globals(), *__all__, *(name for name in _MODULES if name != "sklearn")})

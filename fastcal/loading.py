@@ -6,6 +6,8 @@ from typing import Any
 import fastcal.multiclass  # noqa: F401  (registers its kinds, and temperature's)
 from fastcal.calibrators._saving import MAX_FILE_BYTES, parse
 
+__all__ = ["load"]
+
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a calibrator or pool written by its ``.save``. It predicts the same bits as before.

@@ -1,7 +1,9 @@
 """Imports point down the package's layers only."""
 
 import ast
+import re
 from functools import cache
+from importlib import import_module
 
 import pytest
 
@@ -45,7 +47,10 @@ def imported_names(path):
 @cache
 def imported_topics(path):
     names = {name.split(".")[1] for name in imported_names(path) if name.startswith("fastcal.")}
-    return {fastcal._HOMES.get(name, name).split(".")[0] for name in names - {"__version__"}}
+    return {
+        fastcal._HOMES.get(name, name).split(".")[0]
+        for name in names - {"__version__", "_IMPORT_PID"}
+    }
 
 
 def depth_of(topic):
@@ -91,6 +96,39 @@ def test_public_name_is_documented_and_not_hidden_by_a_module(name):
     assert getattr(fastcal, name).__doc__
 
 
-def test_public_names_can_be_listed():
-    listed = run_python("import fastcal; print(*dir(fastcal))").split()
-    assert set(fastcal._HOMES) <= set(listed) & set(fastcal.__all__)
+def test_public_names_can_be_listed_without_loading_anything():
+    listed = run_python("""
+        import sys, fastcal
+        print(*dir(fastcal))
+        assert not {"numpy", "numba"} & set(sys.modules)
+    """).split()
+    assert {*fastcal._HOMES, "multiclass", "plot"} <= set(listed)
+    assert set(fastcal.__all__) == set(fastcal._HOMES)
+
+
+def test_help_and_star_imports_need_no_optional_package():
+    run_python("""
+        import pydoc, sys
+        sys.modules.update(dict.fromkeys(["sklearn", "matplotlib", "jinja2", "dask", "pandas"]))
+        import fastcal
+        from fastcal import *
+        assert "fit_platt" in pydoc.render_doc(fastcal) and ece is fastcal.ece
+    """)
+
+
+@pytest.mark.parametrize("home", fastcal._EXPORTS)
+def test_the_package_exports_what_its_modules_do(home):
+    assert set(fastcal._EXPORTS[home].split()) == set(import_module(f"fastcal.{home}").__all__)
+
+
+def test_type_checkers_see_every_public_name_and_no_other(tmp_path):
+    mypy = pytest.importorskip("mypy.api")
+    names = [*fastcal._HOMES, *(f"{module}.__name__" for module in fastcal._MODULES)]
+    lines = ["import fastcal", *(f"reveal_type(fastcal.{name})" for name in names), "fastcal.eec"]
+    (tmp_path / "mypy.ini").write_text(f"[mypy]\nmypy_path = {ROOT}\n", encoding="utf-8")
+    options = ["--no-site-packages", "--follow-imports=silent", "--no-implicit-reexport"]
+    options += [f"--config-file={tmp_path / 'mypy.ini'}", f"--cache-dir={tmp_path}"]
+    report = mypy.run([*options, "-c", "\n".join(lines)])[0]
+    assert re.findall(r"error: (.*?)  ", report) == ['Module has no attribute "eec"']
+    revealed = re.findall(r'Revealed type is "(.*)"', report)
+    assert len(revealed) == len(names) and "Any" not in revealed

@@ -50,6 +50,8 @@ def as_array(container: Any, name: str) -> Array:
         )
     if hasattr(type(container), "detach"):
         return _from_tensor(container, name)
+    if library_of(container) == "pyarrow":
+        container = _without_dictionaries(container)
     listed = isinstance(container, list | tuple) and len(container) > 0
     nested = (
         listed and hasattr(container[0], "__len__") and not isinstance(container[0], str | bytes)
@@ -71,6 +73,15 @@ def _from_tensor(tensor: Any, name: str) -> Array:
         raise TypeError(f"{name} is on {tensor.device}; move it with .cpu()")
     tensor = tensor.detach()
     return np.asarray(tensor.float() if "bfloat16" in str(tensor.dtype) else tensor)
+
+
+def _without_dictionaries(arrow: Any) -> Any:
+    """Arrow data decoded: NumPy would be given some other value for a dictionary column's nulls."""
+    if hasattr(arrow, "column_names"):
+        columns = [_without_dictionaries(column) for column in arrow.columns]
+        return arrow.from_arrays(columns, arrow.column_names)
+    encoded = hasattr(getattr(arrow, "type", None), "index_type")
+    return arrow.cast(arrow.type.value_type) if encoded else arrow
 
 
 def dropped_bits(container: Any, array: Array) -> int:
@@ -137,6 +148,20 @@ def named_columns(container: Any) -> tuple[list[Any], list[Any]] | None:
     raise TypeError(f"a {type(container).__name__} holds no values yet; collect it first")
 
 
+def named_values(
+    container: Any, wanted: Sequence[str] | None
+) -> tuple[list[Any], list[Any]] | None:
+    """As `named_columns`, or the labels and values of a pandas series with one for each model.
+
+    A series' index is taken for names if it holds text or the wanted names; row numbers are not.
+    """
+    if wanted is not None and library_of(container) == "pandas" and hasattr(container, "to_frame"):
+        labels = list(getattr(container, "index", ()))
+        if any(isinstance(label, str) for label in labels) or {*map(str, labels)} == {*wanted}:
+            return labels, list(container)
+    return named_columns(container)
+
+
 def as_column(container: Any, name: str) -> Array:
     """One-dimensional values; an ``(n, 1)`` column counts."""
     array = as_array(container, name)
@@ -195,10 +220,10 @@ def is_long_column(container: Any) -> bool:
 def select_columns(
     names: Sequence[Any], columns: list[Any], wanted: Sequence[str] | None
 ) -> list[Any]:
-    """The columns in the order of the names that something was fitted with, if it had any."""
+    """The columns in the order of the wanted names, if there are any."""
     given = list(map(str, names))
     if wanted is None or given == list(wanted):
         return columns
     if sorted(given) != sorted(wanted) or len(set(given)) < len(given):
-        raise ValueError(f"this was fitted to the models {list(wanted)}, but was given {given}")
+        raise ValueError(f"expected the models {list(wanted)}, but was given {given}")
     return [columns[given.index(name)] for name in wanted]

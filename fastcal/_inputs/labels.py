@@ -1,6 +1,7 @@
 """Binary outcomes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -31,11 +32,22 @@ def as_outcomes(y: Array) -> Array:
     return as_floats(y, "y_true")
 
 
+def _kind_of(label: Any) -> type:
+    """Labels of different kinds never equal each other, however alike they print."""
+    if isinstance(label, Number | np.bool_):
+        return Number
+    return next(kind for kind in (str, bytes, object) if isinstance(label, kind))
+
+
 class NamedLabels:
     """Turns any two labels into 0 and 1, remembering the other label from block to block."""
 
     def __init__(self, positive: Any) -> None:
-        self.positive = positive
+        label = np.asarray(positive, object)
+        if label.ndim > 0 or isinstance(positive, Set | Mapping) or find_missing(label):
+            raise ValueError(f"pos_label must be one of y_true's labels; got {positive!r}")
+        # A tensor or a 0-D array stands for the value that it holds.
+        self.positive = plain(label.item())
         self.negative: Any = None
         self.saw_positive = False
 
@@ -67,6 +79,12 @@ class NamedLabels:
             strays = ~events & (labels != self.negative)
             if strays.any():
                 self._refuse(plain(labels.flat[strays.argmax()]))
+            # With one class alone, "1" for 1 would silently make every event a non-event.
+            if _kind_of(self.negative) is not _kind_of(self.positive):
+                raise ValueError(
+                    f"pos_label={self.positive!r} ({type(self.positive).__name__}) differs in type "
+                    f"from y_true's label {self.negative!r} ({type(self.negative).__name__})"
+                )
         if labels.size == y.size:
             return events.view(np.uint8)
         outcomes = np.full(y.shape, np.nan, np.float32)

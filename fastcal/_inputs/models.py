@@ -13,6 +13,7 @@ from fastcal._inputs.containers import (
     as_array,
     as_floats,
     named_columns,
+    named_values,
     select_columns,
 )
 from fastcal._inputs.sample import frozen
@@ -89,11 +90,12 @@ class Models:
         return as_floats(self.rows[:, start:stop], "P")
 
     def read_weights(self, weights: Any) -> Array:
-        """One weight for each model, the largest 1. A mapping is matched to the models' names."""
-        if table := named_columns(weights):
-            if self.names is None:
+        """One weight for each model, the largest 1. Named weights are matched to the models."""
+        names = None if self.names is None else list(map(str, self.names))
+        if table := named_values(weights, names):
+            if names is None:
                 raise ValueError("weights has names but the models have none; pass a list")
-            weights = select_columns(*table, list(map(str, self.names)))
+            weights = select_columns(*table, names)
         array = as_floats(weights, "weights").astype(FLOAT64)
         if array.shape != (len(self.rows),):
             raise ValueError(

@@ -1,10 +1,12 @@
 """A disk cache for compiled kernels that is never stale and never required.
 
 Numba's own cache misses edits to callees in other files, ignores the bounds-check setting, raises
-at import when nothing is writable, and lets two processes claim one file for two signatures.
+at import when nothing is writable, and lets two processes claim one file for two signatures. It
+also raises at a damaged file, or runs the damaged code.
 """
 
 import hashlib
+import pickle
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +15,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from numba.core import caching, config
+from numba.core import caching, config, serialize
 
 _KERNEL_IMPORT = re.compile(rb"^from fastcal\.kernels\.(\w+) import", re.MULTILINE)
 
@@ -35,34 +37,40 @@ class KernelCache(caching.NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        self._stamp: str | None = None
+        # Read at import: by the time of the first call, an upgrade may have replaced the source.
+        with suppress(OSError):
+            self._stamp = _source_stamp(function.__module__.rpartition(".")[2])
 
-    def _entry(self, signature: Any, codegen: Any) -> tuple[Any, Any, str]:
-        """Numba's serialiser, the file for this signature, and the source version."""
-        function = self._function
-        serialiser = caching.CompileResultCacheImpl(function)
-        stamp = _source_stamp(function.__module__.rpartition(".")[2])
+    def _entry(self, signature: Any, codegen: Any) -> tuple[Any, Any]:
+        """Numba's serialiser, and the file for this signature. RuntimeError if there can be none."""
+        if (stamp := self._stamp) is None:
+            raise RuntimeError("the kernel's source is not installed")
+        serialiser = caching.CompileResultCacheImpl(self._function)
         arguments = [str(argument) for argument in getattr(signature, "args", signature)]
         variant = (arguments, codegen.magic_tuple(), config.BOUNDSCHECK, config.OPT)
         name = f"{serialiser.filename_base}.{stamp}.{_digest(repr(variant).encode())}"
         file = caching.IndexDataCacheFile(serialiser.locator.get_cache_path(), name, stamp)
-        return serialiser, file, stamp
+        return serialiser, file
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         target_context.refresh()
-        try:
-            serialiser, file, _ = self._entry(signature, target_context.codegen())
-            payload = file.load("kernel")
-        except (RuntimeError, OSError):  # Numba found no folder that it may use
-            return None
-        return payload and serialiser.rebuild(target_context, payload)
+        with suppress(Exception):  # an absent or damaged entry can raise anything
+            serialiser, file = self._entry(signature, target_context.codegen())
+            digest, content = file.load("kernel")
+            if _digest(content) == digest:
+                return serialiser.rebuild(target_context, pickle.loads(content))
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(RuntimeError, OSError):
-            serialiser, file, stamp = self._entry(signature, compiled.codegen)
+            serialiser, file = self._entry(signature, compiled.codegen)
             if not serialiser.check_cachable(compiled):
                 return
-            file.save("kernel", serialiser.reduce(compiled))
+            content = serialize.dumps(serialiser.reduce(compiled))
+            file.flush()  # saving reads the index, which may be damaged
+            file.save("kernel", (_digest(content), content))
             name = serialiser.filename_base.rpartition("-")[0]
             for old in Path(serialiser.locator.get_cache_path()).glob(f"{name}-*.nb[ic]"):
-                if stamp not in old.name:
+                if f".{self._stamp}." not in old.name:
                     old.unlink()

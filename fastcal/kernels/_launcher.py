@@ -6,11 +6,7 @@ the pieces are, so the bits do not depend on how they are shared out.
 """
 
 import ctypes
-import multiprocessing
-import os
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
@@ -22,6 +18,8 @@ from numba.extending import intrinsic
 
 from fastcal.kernels._jit import Kernel, driver, inline, kernel
 from fastcal.kernels._memory import borrow
+from fastcal.kernels._serial import claim_threads
+from fastcal.kernels._serial import count_threads as count_threads
 from fastcal.kernels._vector import smaller
 
 PARALLEL_COST = 1 << 17
@@ -32,29 +30,7 @@ CHUNK = 1 << 14
 
 _TASK = ir.FunctionType(cgutils.intp_t, [cgutils.intp_t] * 3)
 _CALLBACK = ctypes.CFUNCTYPE(*[ctypes.c_ssize_t] * 4)
-_one_at_a_time = threading.Lock()
 _addresses: dict[Any, int] = {}
-
-
-def _started_layer() -> str | None:
-    try:
-        return numba.threading_layer()
-    except ValueError:
-        return None
-
-
-# GNU OpenMP kills a forked child at its first parallel call. The fork may precede this import.
-_threads_usable = multiprocessing.parent_process() is None or _started_layer() != "omp"
-
-
-def _after_fork() -> None:
-    global _one_at_a_time, _threads_usable
-    _one_at_a_time = threading.Lock()
-    _threads_usable = _started_layer() != "omp"
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
 
 
 @intrinsic
@@ -133,29 +109,10 @@ def _address(work: Kernel, arguments: tuple[Any, ...]) -> int:
     return _addresses[key]
 
 
-@contextmanager
-def _claim_threads(n_pieces: int) -> Iterator[int]:
-    """How many threads may share the pieces, while the block lasts."""
-    # The workqueue layer aborts when two threads enter it. On any layer, the cores are then busy.
-    lock = _one_at_a_time
-    if not (_threads_usable and lock.acquire(blocking=False)):
-        yield 1
-        return
-    try:
-        yield min(n_pieces, numba.get_num_threads())
-    finally:
-        lock.release()
-
-
-def count_threads() -> int:
-    """How many threads a launch would use, were they free."""
-    return numba.get_num_threads() if _threads_usable else 1
-
-
 def launch(work: Kernel, n_pieces: int, cost: int, *arguments: Any) -> None:
     """Run ``work`` on every piece: on all threads where that is safe and worth ``cost``."""
     if cost >= PARALLEL_COST and n_pieces > 1:
-        with _claim_threads(n_pieces) as n_threads:
+        with claim_threads(n_pieces) as n_threads:
             if n_threads > 1:
                 if _spread(_address(work, arguments), n_pieces, n_threads, arguments):
                     raise MemoryError(f"{work.__name__} failed on a thread")
@@ -178,7 +135,7 @@ def launch_calls(calls: Sequence[Callable[[], Any]]) -> list[Any]:
                 outcomes[index] = None, error
         return 0
 
-    with _claim_threads(len(calls)) as n_threads:
+    with claim_threads(len(calls)) as n_threads:
         if n_threads == 1:
             return [call() for call in calls]
         callback = _CALLBACK(task)

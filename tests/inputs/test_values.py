@@ -1,5 +1,7 @@
 """Labels, ranges, missing values and limits, in every function that they apply to."""
 
+import enum
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -60,6 +62,8 @@ def test_the_positive_label_is_never_guessed(name):
         lambda y: pl.Series(y, dtype=pl.Categorical),
         pa.array,
         lambda y: pa.array(y).dictionary_encode(),
+        lambda y: pa.table({"y": pa.array(y).dictionary_encode()}),
+        lambda y: pa.table({"y": pa.array(y).dictionary_encode()})["y"],
     ],
 )
 def test_text_labels_in_any_container(hold):
@@ -78,7 +82,15 @@ def test_text_labels_in_any_container(hold):
         ([0, 1, 1], "1", "neither"),
         (["1", "1", "1"], 1, "pos_label"),
         ([1, 1, 1], "1", "pos_label"),
+        ([b"a"] * 3, "a", "differs in type"),
+        (["True"] * 3, True, "differs in type"),
+        ([True] * 3, "True", "differs in type"),
+        ([enum.Enum("Outcome", "EVENT").EVENT] * 3, 1, "differs in type"),
         (["a", "b", "b"], ["a"], "pos_label"),
+        (["a", "b", "b"], ["a", "b", "b"], "pos_label"),
+        (["a"] * 3, {"a"}, "pos_label"),
+        ([1, 1, 1], np.nan, "pos_label"),
+        ([1, 1, 1], pd.NA, "pos_label"),
         ([0, 1, -1], None, "-1 and 0"),
         ([0, 1, 2], None, "multiclass"),
         ([0, 1, 0.5], None, "fractions"),
@@ -87,6 +99,21 @@ def test_text_labels_in_any_container(hold):
 def test_labels_that_cannot_be_meant(y, pos_label, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         fastcal.brier_score(y, [0.1, 0.5, 0.9], pos_label=pos_label)
+
+
+@pytest.mark.parametrize("base", [object, str, int])
+def test_enum_members_as_labels(base):
+    outcome = enum.Enum("Outcome", {"EVENT": 7, "NONE": 8}, type=None if base is object else base)
+    for y, expected in ((list(outcome), 0.025), ([outcome.EVENT] * 2, 0.325)):
+        assert fastcal.brier_score(y, [0.9, 0.2], pos_label=outcome.EVENT) == approx(expected)
+
+
+@pytest.mark.parametrize("pos_label", [2, 2.0, np.int8(2), np.float32(2), np.array(2)])
+@pytest.mark.parametrize("dtype", [int, float, object])
+def test_a_number_is_one_label_in_any_type(pos_label, dtype):
+    assert fastcal.brier_score(np.array([2, 1], dtype), [0.9, 0.2], pos_label=pos_label) == approx(
+        0.025
+    )
 
 
 def test_the_negative_label_alone_is_one_class():
@@ -178,7 +205,17 @@ def test_missing_values_raise_or_are_dropped(name):
         pl.Series,
         pa.array,
         lambda x: pa.array(x).dictionary_encode(),
+        lambda x: pa.array(x).dictionary_encode(null_encoding="encode"),
         lambda x: pa.chunked_array([pa.array(x).dictionary_encode()]),
+        lambda x: pa.chunked_array([pa.array(x[:2]), pa.array(x[2:])]).dictionary_encode(),
+        lambda x: pa.table({"x": pa.array(x).dictionary_encode()}),
+        lambda x: pa.record_batch({"x": pa.array(x).dictionary_encode()}),
+        lambda x: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(x).dictionary_encode())),
+        lambda x: pd.DataFrame(
+            {"x": pd.arrays.ArrowExtensionArray(pa.array(x).dictionary_encode())}
+        ),
+        lambda x: pd.DataFrame({"x": pd.Categorical(x)}),
+        lambda x: pl.DataFrame({"x": x}),
     ],
 )
 @pytest.mark.parametrize("y", [[1, None, 0, 1], [True, None, False, True]])
@@ -189,6 +226,12 @@ def test_every_spelling_of_missing(hold, y):
         fastcal.brier_score(y, [0.5] * 4)
     with pytest.raises(ValueError, match="missing"):
         fastcal.brier_score([1] * 4, p)
+
+
+def test_nulls_in_a_long_dictionary_column():
+    p = pa.chunked_array([pa.array([0.5] * BLOCK + [None, 0.9]).dictionary_encode()])
+    with pytest.raises(ValueError, match=f"missing.*position {BLOCK}"):
+        fastcal.brier_score(np.ones(len(p), bool), p)
 
 
 @pytest.mark.parametrize("name", FITS)

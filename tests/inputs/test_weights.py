@@ -1,6 +1,7 @@
 """What a weight means, in every metric and fit."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fastcal
@@ -81,3 +82,24 @@ def test_pav_checks_its_weights(w):
 def test_pav_repeats_rows_too():
     repeated = fastcal.pav(P.repeat(COUNTS))
     assert_matches(fastcal.pav(P, sample_weight=COUNTS).repeat(COUNTS), repeated)
+
+
+@pytest.mark.parametrize(
+    ("names", "index", "expected"),
+    [
+        ("ab", ["b", "a"], 0.4),
+        ([0, 1], [1, 0], 0.4),
+        ([0, 1], ["1", "0"], 0.4),
+        ("ab", [0, 1], 0.2),
+        ("ab", [7, 3], 0.2),
+    ],
+)
+def test_a_series_of_model_weights_goes_by_name_unless_it_has_row_numbers(names, index, expected):
+    models = pd.DataFrame([[0.1, 0.5]], columns=list(names))
+    assert_matches(fastcal.arithmetic_mean(models, weights=pd.Series([3, 1], index)), [expected])
+
+
+@pytest.mark.parametrize("index", [["b", "c"], ["b", "b"], ["b", "a", "c"]])
+def test_model_weights_under_other_names_are_refused(index):
+    with pytest.raises(ValueError, match=r"\['a', 'b'\].*given \['b'"):
+        fastcal.arithmetic_mean({"a": [0.1], "b": [0.5]}, weights=pd.Series(1.0, index))

@@ -59,14 +59,27 @@ def test_a_second_process_compiles_nothing_for_any_function():
     assert run_python(code) == "[]" or run_python(code) == "[]"
 
 
+EDIT = """
+import pathlib
+source = pathlib.Path("fastcal", "kernels", "_vector.py")
+text = source.read_text(encoding="utf-8")
+edited = text.replace("return 1.0 / (1.0 + exp(-z))", "return 0.5 / (1.0 + exp(-z))")
+assert edited != text
+source.write_text(edited, encoding="utf-8")
+"""
+
+
 def test_editing_a_callee_in_another_file_leaves_no_stale_code(install):
-    source, before = install / "fastcal" / "kernels" / "_vector.py", cached_files(install)
-    text = source.read_text(encoding="utf-8")
-    edited = text.replace("return 1.0 / (1.0 + exp(-z))", "return 0.5 / (1.0 + exp(-z))")
-    assert edited != text
-    source.write_text(edited, encoding="utf-8")
+    before = cached_files(install)
+    run_python(EDIT, cwd=install)
     assert probe(install) == (0.75**2, True)
     assert len(cached_files(install)) == len(before)  # the old version's files are gone
+
+
+def test_an_upgrade_under_a_running_process_leaves_no_stale_code(install):
+    running = run_python(f"from fastcal import ece{EDIT}{PROBE}", cwd=install, NUMBA_CACHE_DIR="")
+    assert json.loads(running)[0] == 0.25
+    assert probe(install) == (0.75**2, True)
 
 
 def test_an_install_with_nowhere_to_write_works(install):
@@ -78,8 +91,19 @@ def test_an_install_with_nowhere_to_write_works(install):
     assert cached_files(install) == []
 
 
-def test_a_damaged_cache_is_rebuilt(install):
-    for file in cached_files(install):
-        file.write_bytes(file.read_bytes()[:40])
+def zero_the_middle(content):
+    """As a crash can. The pickle still parses, as it holds the machine code as plain bytes."""
+    middle = len(content) // 3
+    return content[:middle] + bytes(16) + content[middle + 16 :]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage"),
+    [(".nbi", lambda content: content[:40]), (".nbc", lambda _: b""), (".nbc", zero_the_middle)],
+    ids=["truncated index", "empty code", "altered code"],
+)
+def test_a_damaged_cache_is_rebuilt(install, suffix, damage):
+    for file in install.rglob(f"*{suffix}"):
+        file.write_bytes(damage(file.read_bytes()))
     assert probe(install) == (0.25, True)
     assert probe(install) == (0.25, False)

@@ -106,6 +106,34 @@ assert os.wait()[1] == 0
     run_python(LARGE + code, NUMBA_THREADING_LAYER="omp", NUMBA_NUM_THREADS=2)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="forks a process that has threads")
+def test_a_child_forked_before_fastcal_was_imported():
+    needs_layer("omppool")
+    code = f"""
+import os, numba
+numba.get_num_threads()
+if os.fork() == 0:
+    exec({LARGE!r})
+    os._exit(not 0.16 < work() < 0.17)  # the mean of p - p**2 is 1/6
+assert os.wait()[1] == 0
+"""
+    run_python(code, NUMBA_THREADING_LAYER="omp", NUMBA_NUM_THREADS=2)
+
+
+def test_kernels_stay_serial_until_the_last_overlapping_block_ends():
+    code = """
+from fastcal.kernels._serial import serial_kernels
+first, second = serial_kernels(), serial_kernels()
+first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+expected = work()
+assert not numba.np.ufunc.parallel._is_initialized
+second.__exit__(None, None, None)
+assert work() == expected
+assert fastcal.kernels._launcher._spread.signatures, "nothing ran on threads"
+"""
+    run_python(LARGE + code, NUMBA_NUM_THREADS=2)
+
+
 def test_concurrent_threads_under_workqueue():
     code = """
 from concurrent.futures import ThreadPoolExecutor
