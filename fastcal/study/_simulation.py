@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastcal._inputs.options import SMALLEST_EPS
+from fastcal.kernels._draws import draw_replicates, stream
 from fastcal.kernels._jit import Array
 from fastcal.study._pools import BUILT_IN, Cases
 from fastcal.study._profiles import calibrated_belief, risk_shape, unchanged
@@ -22,7 +23,7 @@ class Draws(NamedTuple):
 
     first: int
     risk: Array
-    uniform: Array
+    y: Array
     errors: Array
     """Standard normal, of shape (models, replicates, cases)."""
     splits: dict[int, Array]
@@ -31,25 +32,21 @@ class Draws(NamedTuple):
 
 def draw(settings: Settings) -> Iterator[Draws]:
     """Every replicate's draws, a batch at a time."""
-    n, n_models, every = settings.n_samples, settings.n_models, settings.recalibrate_every
+    n, n_models = settings.n_samples, settings.n_models
+    every = min(settings.recalibrate_every, settings.n_replicates)
     shape, width = risk_shape(settings.prevalence), n + settings.n_fresh
-    main = np.random.RandomState(settings.seed)
-    streams = [(main, slice(n), n)]
-    if settings.n_fresh:  # from their own stream, so that asking for them changes nothing else
-        streams += [(np.random.RandomState([settings.seed, 1]), slice(n, None), settings.n_fresh)]
+    # Fresh cases have their own stream, so that asking for them changes nothing else.
+    main, fresh = stream(settings.seed), stream([settings.seed, 1])
     step = max(BATCH // (max(n_models, 5) * max(width, settings.n_bins)), 1)
     for first in range(0, settings.n_replicates, step):
         size = min(step, settings.n_replicates - first)
-        risk, uniform = np.empty((2, size, width))
-        errors, splits = np.empty((n_models, size, width)), {}
-        for row in range(size):
-            for stream, part, count in streams:
-                risk[row, part] = stream.beta(*shape, count)
-                uniform[row, part] = stream.random_sample(count)
-                errors[:, row, part] = stream.standard_normal((n_models, count))
-            if (first + row) % every == 0:
-                splits[row] = main.permutation(n)
-        yield Draws(first, risk, uniform, errors, splits)
+        rows = range(-first % every, size, every)
+        risk, y = np.empty((size, width)), np.empty((size, width), bool)
+        errors, orders = np.empty((n_models, size, width)), np.empty((len(rows), n), np.intp)
+        drawn = risk, y, errors, orders
+        draw_replicates(main, *shape, 0, n, drawn, rows.start, every)
+        draw_replicates(fresh, *shape, n, width, drawn, size, every)
+        yield Draws(first, risk, y, errors, dict(zip(rows, orders, strict=True)))
 
 
 def draw_ahead(settings: Settings) -> Iterator[Draws]:
@@ -62,13 +59,8 @@ def draw_ahead(settings: Settings) -> Iterator[Draws]:
             yield batch
 
 
-def outcomes(risk: Array, uniform: Array) -> Array:
-    """What ``RandomState.binomial(1, risk)`` makes of these uniforms, without its logarithms."""
-    return ((uniform > 1.0 - risk) & (risk <= 0.5)) | ((uniform <= risk) & (risk > 0.5))
-
-
 def predict(settings: Settings, draws: Draws) -> Cases:
-    """The outcomes and each model's predictions, which overwrite the errors."""
+    """Each model's predictions, which overwrite the errors."""
     risk, P, floor = draws.risk, draws.errors, settings.floor
     for own, (name, distort) in zip(P, cycle(settings.distortions.items())):
         label = f"the distortion {name!r}"
@@ -81,8 +73,7 @@ def predict(settings: Settings, draws: Draws) -> Cases:
             if distort is unchanged:  # clipping would miscalibrate it
                 continue
         np.clip(own, floor, 1.0 - floor, out=own)
-    y = outcomes(risk, draws.uniform)
-    return Cases(risk, y, P, settings.n_samples, max(floor, SMALLEST_EPS))
+    return Cases(risk, draws.y, P, settings.n_samples, max(floor, SMALLEST_EPS))
 
 
 def pool(name: str, how: Callable[[Array], Any] | str, cases: Cases) -> Array:
