@@ -39,6 +39,13 @@ def _kind_of(label: Any) -> type:
     return next(kind for kind in (str, bytes, object) if isinstance(label, kind))
 
 
+def _equal(labels: Array, label: Any) -> Array:
+    # NumPy would garble a subclass of str, such as an enum's member, in making text of it.
+    if isinstance(label, str) and type(label) is not str:
+        return np.asarray(labels == np.array(label, object))
+    return np.asarray(labels == label)
+
+
 class NamedLabels:
     """Turns any two labels into 0 and 1, remembering the other label from block to block."""
 
@@ -71,12 +78,12 @@ class NamedLabels:
     def __call__(self, y: Array) -> Array:
         missing = find_missing(y)
         labels = np.ma.getdata(y)[~missing] if missing.any() else np.ma.getdata(y)
-        events = np.asarray(labels == self.positive)
+        events = _equal(labels, self.positive)
         self.saw_positive = self.saw_positive or bool(events.any())
         if not events.all():
             if self.negative is None:
                 self.negative = plain(labels.flat[events.argmin()])
-            strays = ~events & (labels != self.negative)
+            strays = ~(events | _equal(labels, self.negative))
             if strays.any():
                 self._refuse(plain(labels.flat[strays.argmax()]))
             # With one class alone, "1" for 1 would silently make every event a non-event.

@@ -69,7 +69,7 @@ class Models:
         return repr(index if self.names is None else self.names[index])
 
     def blocks(self) -> Iterator[tuple[int, Array, Array | None]]:
-        """Stretches of cases, as (start, P, offsets); a single one where nothing needs converting."""
+        """Stretches of cases, as (start, P, offsets); only one if nothing needs converting."""
         rows, head = self.rows, self.rows[0]
         in_place = type(head) is np.ndarray and head.dtype in FLOATS
         if not isinstance(rows, list):

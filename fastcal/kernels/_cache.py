@@ -43,7 +43,7 @@ class KernelCache(caching.NullCache):
             self._stamp = _source_stamp(function.__module__.rpartition(".")[2])
 
     def _entry(self, signature: Any, codegen: Any) -> tuple[Any, Any]:
-        """Numba's serialiser, and the file for this signature. RuntimeError if there can be none."""
+        """Numba's serialiser, and the file for this signature. RuntimeError if there is none."""
         if (stamp := self._stamp) is None:
             raise RuntimeError("the kernel's source is not installed")
         serialiser = caching.CompileResultCacheImpl(self._function)
