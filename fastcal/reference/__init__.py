@@ -18,6 +18,7 @@ from fastcal.reference.calibrators import (
     pav,
 )
 from fastcal.reference.decisions import decide, net_benefit, profit_curve
+from fastcal.reference.fitted_pools import fit_pool
 from fastcal.reference.metrics import (
     ace,
     average_precision,
@@ -40,7 +41,15 @@ from fastcal.reference.pooling import (
     median,
     trimmed_mean,
 )
+from fastcal.reference.selection import select_strategy
 from fastcal.reference.temperature import fit_temperature
+from fastcal.reference.uncertainty import (
+    calibration_test,
+    compare,
+    confidence_interval,
+    consistency_band,
+    noise_floor,
+)
 
 __all__ = [
     "ace",
@@ -51,12 +60,17 @@ __all__ = [
     "brier_decomposition",
     "brier_score",
     "calibration_line",
+    "calibration_test",
+    "compare",
+    "confidence_interval",
+    "consistency_band",
     "corp_decomposition",
     "decide",
     "ece",
     "fit_beta",
     "fit_isotonic",
     "fit_platt",
+    "fit_pool",
     "fit_temperature",
     "fit_venn_abers",
     "geometric_mean",
@@ -66,10 +80,12 @@ __all__ = [
     "median",
     "multiclass",
     "net_benefit",
+    "noise_floor",
     "pav",
     "profit_curve",
     "reliability_curve",
     "roc_auc",
+    "select_strategy",
     "smooth_ece",
     "trimmed_mean",
 ]
