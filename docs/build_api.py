@@ -17,15 +17,14 @@ Built from the docstrings by `python docs/build_api.py`. [Inputs](inputs.md) has
 functions share. An example uses its own module's names without a prefix."""
 
 
-def public_names(module):
-    """What a module exports, or else the public functions and classes that it defines."""
-    if hasattr(module, "__all__"):
-        return list(module.__all__)
-    return [
-        name
-        for name, value in vars(module).items()
-        if name[0] != "_" and callable(value) and value.__module__.startswith(module.__name__)
-    ]
+def exports(module):
+    """What a module and its exported modules export, by dotted name."""
+    for name in module.__all__:
+        value = getattr(module, name)
+        if inspect.ismodule(value):
+            yield from exports(value)
+        else:
+            yield f"{module.__name__}.{name}", value
 
 
 def sections():
@@ -37,8 +36,7 @@ def sections():
         yield topic.capitalize(), "", members
     for topic in fastcal._MODULES:
         module = import_module(f"fastcal.{topic}")
-        names = [] if topic == "reference" else public_names(module)  # twins repeat the above
-        members = {f"{module.__name__}.{name}": getattr(module, name) for name in names}
+        members = {} if topic == "reference" else dict(exports(module))  # twins repeat the above
         yield f"The {topic} module", prose(module), members
 
 
@@ -127,8 +125,12 @@ def blocks():
     yield INTRODUCTION
     everything, classes = list(sections()), {}
     for title, _, members in everything:
-        links = (f"[`{name.split('.')[-1]}`](#{name.replace('.', '').lower()})" for name in members)
-        if members:
+        links = [
+            f"[`{name.split('.')[-1]}`](#{name.replace('.', '').lower()})"
+            for name, value in members.items()
+            if callable(value) and not dataclasses.is_dataclass(value)
+        ]
+        if links:
             yield f"{title}: {', '.join(links)}"
     described = []
     for title, introduction, members in everything:
