@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, kernel, summing_kernel
+from fastcal.kernels._jit import Array, helper, kernel, summing_helper
+from fastcal.kernels._memory import borrowed, floats
 from fastcal.kernels._models import is_probability
 from fastcal.kernels._scan import HEADER, PROBABILITIES, load_tile, part, tile_weights
-from fastcal.kernels._vector import TILE, decay, logit, sum_logs, weight_at
+from fastcal.kernels._vector import TILE, decay, larger, logit, smaller, square, sum_logs, weight_at
 
 # The scale of the pool and its loss. CHECK reads the values and no more.
 CHECK, LINEAR_BRIER, LINEAR_LOG, LOGIT_BRIER, LOGIT_LOG = range(5)
@@ -28,7 +29,7 @@ def side_of(n_models: int) -> int:
     return n_models // 3 * 3 + 3
 
 
-@kernel
+@helper
 def _load_model(values: Array, eps: float, feature: Array, sums: Array) -> None:
     valid = clamped = 0
     for i in range(values.size):
@@ -39,7 +40,7 @@ def _load_model(values: Array, eps: float, feature: Array, sums: Array) -> None:
     sums[CLAMPED] += clamped
 
 
-@summing_kernel
+@summing_helper
 def _differentiate(kind: int, y: Array, z: Array, w: Any, slope: Array, curvature: Array) -> float:
     """The loss of a tile, and each row's derivatives in the pooled value. Overwrites ``y``."""
     loss = 0.0
@@ -47,10 +48,10 @@ def _differentiate(kind: int, y: Array, z: Array, w: Any, slope: Array, curvatur
         for i in range(y.size):
             curvature[i] = 2.0 * weight_at(w, i)
             slope[i] = curvature[i] * (z[i] - y[i])
-            loss += weight_at(w, i) * (z[i] - y[i]) ** 2
+            loss += weight_at(w, i) * square(z[i] - y[i])
     elif kind == LINEAR_LOG:
         for i in range(y.size):
-            given = max(z[i] if y[i] > 0.0 else 1.0 - z[i], _FLOOR)
+            given = larger(z[i] if y[i] > 0.0 else 1.0 - z[i], _FLOOR)
             rate = (1.0 - 2.0 * y[i]) / given
             slope[i], curvature[i] = weight_at(w, i) * rate, weight_at(w, i) * rate * rate
             y[i] = given
@@ -64,14 +65,14 @@ def _differentiate(kind: int, y: Array, z: Array, w: Any, slope: Array, curvatur
             # For the Brier score this is Gauss-Newton's curvature, which is never negative.
             factor = weight_at(w, i) * (1.0 if kind == LOGIT_LOG else 2.0 * spread)
             slope[i], curvature[i] = factor * sign * miss, factor * spread
-            loss += weight_at(w, i) * (max(against, 0.0) if kind == LOGIT_LOG else miss * miss)
+            loss += weight_at(w, i) * (larger(against, 0.0) if kind == LOGIT_LOG else miss * miss)
             y[i] = 1.0 + odds
         if kind == LOGIT_LOG:
             loss += sum_logs(y, w)
     return loss
 
 
-@summing_kernel
+@summing_helper
 def _add_products(left: Array, right: Array, n: int, out: Array) -> None:
     """Add the lower triangle of ``left @ right.T``, by blocks that stay in registers."""
     side = left.shape[0]
@@ -88,7 +89,7 @@ def _add_products(left: Array, right: Array, n: int, out: Array) -> None:
                 out[(j + at // 3) * side + k + at % 3] += total
 
 
-@kernel
+@helper
 def _pool_features(kind: int, eps: float, weights: Array, features: Array, z: Array) -> None:
     for i in range(z.size):
         z[i] = 0.0
@@ -100,7 +101,7 @@ def _pool_features(kind: int, eps: float, weights: Array, features: Array, z: Ar
             z[i] += weight * feature[i]
 
 
-@kernel
+@helper
 def _centre(feature: Array, z: Array, curvature: Array, weighted: Array) -> None:
     for i in range(z.size):
         feature[i] = distance = feature[i] - z[i]
@@ -118,17 +119,17 @@ def pool_pass(
     """
     n_models, n = P.shape
     width = TILE // 2 if n_models < 12 else TILE // 4  # so that the work stays in a near cache
-    work = np.zeros((2 * side + 5, width))
-    weighted, features, tile = work[:side], work[side : 2 * side], work[2 * side :]
+    weighted, features, tile = floats((side, width)), floats((side, width)), floats((5, width))
+    y, P, w, sums = borrowed((y, P, w, sums))
     for piece in range(first, last):
-        own, stop = sums[piece], min((piece + 1) * chunk, n)
+        own, stop = sums[piece], smaller((piece + 1) * chunk, n)
         for at in range(piece * chunk, stop, width * stride):
-            end = min(at + width, stop)
+            end = smaller(at + width, stop)
             size, given = end - at, part(w, 0, at, end)
             kept = load_tile(y[0, at:end], P[0, at:end], given, PROBABILITIES, tile, own)
             own[UNUSABLE] += size - kept
             for model in range(n_models):
-                _load_model(P[model, at:end], eps, features[min(model, side - 1)], own)
+                _load_model(P[model, at:end], eps, features[smaller(model, side - 1)], own)
             if kind == CHECK or own[UNUSABLE]:
                 continue
             z, curvature, slope = tile[3, :size], tile[4], weighted[n_models]

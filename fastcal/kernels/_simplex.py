@@ -2,15 +2,15 @@
 
 import math
 
-import numpy as np
-
-from fastcal.kernels._jit import Array, kernel, summing_kernel
+from fastcal.kernels._jit import Array, helper, kernel, summing_helper
+from fastcal.kernels._memory import floats, integers
+from fastcal.kernels._vector import larger, smaller
 
 _RIDGE = 1e-11
 """Of the mean curvature. It holds the step short where models repeat, so they share a weight."""
 
 
-@summing_kernel
+@summing_helper
 def _dot(a: Array, b: Array, n: int) -> float:
     total = 0.0
     for i in range(n):
@@ -18,7 +18,7 @@ def _dot(a: Array, b: Array, n: int) -> float:
     return total
 
 
-@kernel
+@helper
 def _factorise(matrix: Array, support: Array, start: int, stop: int, factor: Array) -> None:
     """Renew some rows of the Cholesky factor of ``matrix + 1`` on the support.
 
@@ -27,10 +27,10 @@ def _factorise(matrix: Array, support: Array, start: int, stop: int, factor: Arr
     for j in range(start, stop):
         for k in range(j + 1):
             rest = matrix[support[j], support[k]] + 1.0 - _dot(factor[j], factor[k], k)
-            factor[j, k] = rest / factor[k, k] if k < j else math.sqrt(max(rest, _RIDGE / 8))
+            factor[j, k] = rest / factor[k, k] if k < j else math.sqrt(larger(rest, _RIDGE / 8))
 
 
-@kernel
+@helper
 def _solve(factor: Array, size: int, x: Array) -> None:
     for j in range(size):
         x[j] = (x[j] - _dot(factor[j], x, j)) / factor[j, j]
@@ -40,7 +40,7 @@ def _solve(factor: Array, size: int, x: Array) -> None:
             x[k] -= factor[j, k] * x[j]
 
 
-@kernel
+@helper
 def _face_step(factor: Array, support: Array, size: int, gradient: Array, work: Array) -> Array:
     """The step to the least point with this support, whatever its signs."""
     step, unit = work[0], work[1]
@@ -56,11 +56,11 @@ def _face_step(factor: Array, support: Array, size: int, gradient: Array, work: 
     return step
 
 
-@kernel
+@helper
 def _minimise(matrix: Array, linear: Array, x: Array) -> None:
     """Minimise ``x @ matrix @ x / 2 + linear @ x`` from a zeroed ``x``, one model at a time."""
     n = x.size
-    support, factor, work = np.zeros(n, np.intp), np.empty((n, n)), np.empty((3, n))
+    support, factor, work = integers(n), floats((n, n)), floats((3, n))
     for k in range(n):
         if linear[k] + matrix[k, k] / 2 < linear[support[0]] + matrix[support[0], support[0]] / 2:
             support[0] = k
@@ -87,11 +87,12 @@ def _minimise(matrix: Array, linear: Array, x: Array) -> None:
             return
         kept, factored, settled = 0, size, blocking < 0
         for j in range(size):
-            x[support[j]] = 0.0 if j == blocking else max(x[support[j]] + fraction * step[j], 0.0)
+            moved = x[support[j]] + fraction * step[j]
+            x[support[j]] = 0.0 if j == blocking else larger(moved, 0.0)
             if x[support[j]] > 0.0:
                 support[kept], kept = support[j], kept + 1
             else:
-                factored = min(factored, j)
+                factored = smaller(factored, j)
         size = kept
 
 
@@ -102,7 +103,7 @@ def newton_target(derivatives: Array, side: int, weights: Array, target: Array) 
     ``derivatives`` are those of `pool_pass` at ``weights``.
     """
     n, scale = weights.size, 1e-300
-    slopes, matrix, linear = derivatives[n * side :], np.empty((n, n)), np.empty(n)
+    slopes, matrix, linear = derivatives[n * side :], floats((n, n)), floats(n)
     for k in range(n):
         scale += derivatives[k * side + k] / n + abs(slopes[k]) * 1e-3
     for j in range(n):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from fastcal.calibrators import fit_beta, fit_isotonic, fit_platt, fit_venn_abers
 from fastcal.calibrators.pool import FittedPool, fit_pool
 from fastcal.calibrators.pool.fitted import SINGLE
+from fastcal.calibrators.temperature import fit_temperature
 from fastcal.kernels._jit import Array
 from fastcal.selection._splits import Part, Split
 
 CALIBRATORS: dict[str, Callable[..., Any]] = {
+    "temperature": partial(fit_temperature, from_logits=False),
     "platt": fit_platt,
     "beta": fit_beta,
     "isotonic": fit_isotonic,
@@ -20,6 +23,15 @@ CALIBRATORS: dict[str, Callable[..., Any]] = {
 }
 
 _BATCH = 1 << 20  # predictions calibrated in one call; more would only take memory
+
+
+def _fit_each(name: str, y: Array, pooled: Array, w: Array | None) -> Callable[[Array], Any]:
+    """Fit a calibrator to each row of ``pooled``, and return what applies them all."""
+    fit = partial(CALIBRATORS[name], y, sample_weight=w)
+    if name != "temperature":
+        return fit(pooled, axis=-1).predict
+    each = [fit(p) for p in pooled]  # it would take a matrix for classes
+    return lambda new: np.array([fitted.predict(p) for fitted, p in zip(each, new, strict=True)])
 
 
 @dataclass
@@ -49,8 +61,7 @@ class Candidates:
         for batch in self.batches if names else ():
             pooled = fold.pooled(batch, P)
             for name in names:
-                fitted = CALIBRATORS[name](y, pooled, sample_weight=w, axis=-1)
-                fold.calibrators[batch.start, name] = fitted
+                fold.calibrators[batch.start, name] = _fit_each(name, y, pooled, w)
         return fold
 
     def held_out(self, folds: list["Fold"], splits: list[Split]) -> Iterator[tuple[Any, Array]]:
@@ -63,7 +74,7 @@ class Candidates:
             pooled = [fold.pooled(batch, P) for fold, P in zip(folds, tests, strict=True)]
             for row, name in enumerate(self.calibrators):
                 parts = [
-                    p if name is None else fold.calibrators[batch.start, name].predict(p)
+                    p if name is None else fold.calibrators[batch.start, name](p)
                     for fold, p in zip(folds, pooled, strict=True)
                 ]
                 yield (row, batch), np.concatenate(parts, axis=1)

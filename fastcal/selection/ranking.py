@@ -138,7 +138,8 @@ def select_strategy(
     pools
         Methods of `fit_pool` to try. With one model there are none.
     calibrators
-        Any of None, ``"platt"``, ``"beta"``, ``"isotonic"`` and ``"venn_abers"``.
+        Any of None, ``"temperature"``, ``"platt"``, ``"beta"``, ``"isotonic"`` and
+        ``"venn_abers"``.
     single_models
         Whether to try each model alone.
     k

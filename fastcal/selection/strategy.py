@@ -8,6 +8,7 @@ from fastcal._records import record
 from fastcal.calibrators._saving import Fitted, restore
 from fastcal.calibrators.pool import FittedPool
 from fastcal.calibrators.pool.fitted import SINGLE
+from fastcal.calibrators.temperature import TemperatureCalibrator
 
 _CALIBRATOR_KINDS = ("platt", "beta", "isotonic", "venn_abers", "temperature")
 
@@ -39,6 +40,11 @@ class Strategy(Fitted):
     calibrator: Any
     """None if the pool is best left alone."""
 
+    @property
+    def name(self) -> str:
+        """As in the table of `select_strategy`."""
+        return name_of(self.pool, None if self.calibrator is None else self.calibrator.kind)
+
     def predict(self, P: Any, *, model_axis: int | None = None, nan_policy: str = "raise") -> Any:
         """Pool the models, then calibrate. The parameters are those of `FittedPool.predict`."""
         pooled = self.pool.predict(P, model_axis=model_axis, nan_policy=nan_policy)
@@ -51,8 +57,12 @@ class Strategy(Fitted):
         pool, calibrator = _part(saved, "pool", ("pool",)), None
         if saved["calibrator"] is not None:
             calibrator = _part(saved, "calibrator", _CALIBRATOR_KINDS)
-            if calibrator._shape:
-                raise ValueError("'calibrator' must be one curve, not a batch")
+            if isinstance(calibrator, TemperatureCalibrator):
+                fits = calibrator.n_classes is None and not calibrator.from_logits
+            else:
+                fits = not calibrator._shape
+            if not fits:
+                raise ValueError("'calibrator' must be one curve that takes a probability")
         return cls(pool, calibrator)
 
 

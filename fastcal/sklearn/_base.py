@@ -44,6 +44,8 @@ class HeldOut(NamedTuple):
     """Each row's class, as a position in ``classes_``."""
     weights: Array | None
     groups: Array | None
+    splits: list[tuple[Array, Array]]
+    """The folds that gave the scores, whose test rows are ``rows``; none if all were frozen."""
 
 
 @dataclass
@@ -147,9 +149,9 @@ def _in_columns(classes: Array, own: Array, scores: Array, fill: float | None) -
 
 
 def probabilities(estimator: Any, X: Any) -> Array:
-    """``predict_proba``, without the rounding error that can take a sum of votes past 1."""
+    """``predict_proba``, without the rounding error that can take a sum of votes past 0 or 1."""
     P = np.asarray(estimator.predict_proba(X))
-    return np.minimum(P, 1) if 1 < P.max() < 1 + 1e-6 else P
+    return P.clip(0, 1) if 0 < max(P.max() - 1, -P.min()) < 1e-6 else P
 
 
 class Adapter(ClassifierMixin, MetaEstimatorMixin):
@@ -212,7 +214,7 @@ class Adapter(ClassifierMixin, MetaEstimatorMixin):
             rows, step = np.concatenate([test for _, test in splits]), len(splits)
             scores = [np.concatenate(parts[at : at + step]) for at in range(0, len(parts), step)]
         weights, groups = (x if x is None else x[rows] for x in (data.weights, data.groups))
-        return fitted, HeldOut(scores, rows, codes[rows], weights, groups)
+        return fitted, HeldOut(scores, rows, codes[rows], weights, groups, splits)
 
     def _describe(self, fitted: list[Any]) -> None:
         classes = np.asarray(fitted[0].classes_)

@@ -1,14 +1,15 @@
 """A classifier followed by a calibrator."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fastcal import multiclass
 from fastcal._inputs.options import check_choice
+from fastcal.calibrators import fit_platt
 from fastcal.calibrators.temperature import fit_temperature
 from fastcal.kernels._jit import Array
 from fastcal.selection._candidates import CALIBRATORS
@@ -52,6 +53,9 @@ class CalibratedClassifier(Adapter, BaseEstimator):
         The estimator, fitted to every row.
     calibrator_
         The calibrator, with ``.save(path)``.
+    link_
+        None, unless the calibrator takes probabilities and the estimator has only a
+        ``decision_function``. It is then the Platt or temperature fit that comes between them.
     classes_
         The labels, in the order of the columns of `predict_proba`.
 
@@ -100,7 +104,7 @@ class CalibratedClassifier(Adapter, BaseEstimator):
         data = read_data(X, y, sample_weight, groups)
         fitted, held = self._fit_members(data, params, _decisions if self._raw else probabilities)
         assert held is not None
-        self._squash = self._raw and self.method == "beta"
+        self.link_ = self._fit_link(held)
         self.calibrator_ = self._fit_calibrator(held)
         self.estimator_ = fitted[0]
         return self
@@ -108,11 +112,28 @@ class CalibratedClassifier(Adapter, BaseEstimator):
     def _input(self, scores: Array) -> Array:
         """What the calibrator takes of the estimator's scores."""
         scores = scores[:, -1] if len(self.classes_) == 2 else scores
-        return expit(scores) if self._squash else scores
+        return scores if self.link_ is None else self.link_.predict(scores)
+
+    def _fit_link(self, held: HeldOut) -> Any:
+        # A plain sigmoid or softmax would round large margins to 0 and 1, and lose their order.
+        scores, binary = held.scores[0], len(self.classes_) == 2
+        if not self._raw or self.method == "temperature" or (binary and self.method != "beta"):
+            return None
+        fit: Any = partial(fit_temperature, from_logits=True)
+        if binary:
+            fit, scores = partial(fit_platt, transform="identity"), scores[:, -1]
+        return fit(held.codes, scores, sample_weight=held.weights)
 
     def _fit_calibrator(self, held: HeldOut) -> Any:
-        scores, options = self._input(held.scores[0]), {"sample_weight": held.weights}
-        raise NotImplementedError
+        options: dict[str, Any] = {"sample_weight": held.weights}
+        if self.method == "temperature":
+            options["from_logits"] = self._raw
+        elif self.method == "platt" and self._raw and self.link_ is None:
+            options["transform"] = "identity"
+        fit = CALIBRATORS[self.method]
+        if len(self.classes_) > 2:
+            fit = partial(multiclass.fit, method=self.method)
+        return fit(held.codes, self._input(held.scores[0]), **options | (self.options or {}))
 
     def predict_proba(self, X: Any) -> Array:
         """Calibrated probabilities, with a column for each of ``classes_``."""

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Bunch
 from sklearn.utils.metaestimators import _BaseComposition
 from sklearn.utils.validation import check_is_fitted
@@ -142,16 +141,27 @@ class PooledClassifier(Adapter, _BaseComposition):
         if self.pool != "auto":
             return fit_pool(y, P, method=self.pool, **options)
 
+        cases = np.arange(len(y)).reshape(-1, len(pooled))
+        splits = [(cases[a].ravel(), cases[b].ravel()) for a, b in self._second_splits(data, held)]
         units = (held.rows if held.groups is None else held.groups).repeat(len(pooled))
-        counted = units if held.weights is None else units[options["sample_weight"] > 0]
-        defaults: dict[str, Any] = {"cv": min(5, len(np.unique(counted))), "weight_kind": "sampling"}
-        if len(np.unique(units)) < len(units):
-            defaults["groups"] = units
-        if all(isinstance(member, FrozenEstimator) for member in members.values()):
-            cases = np.arange(len(y)).reshape(-1, len(pooled))  # cv has had no other use
-            defaults["cv"] = [(cases[a].ravel(), cases[b].ravel()) for a, b in data.splits(self.cv)]
+        defaults = {"cv": splits or 5, "groups": units, "weight_kind": "sampling"}
         self.selection_ = select_strategy(y, P, **defaults | options)
         return self.selection_.best
+
+    def _second_splits(self, data: Data, held: HeldOut) -> list[tuple[Array, Array]]:
+        """The user's folds again, over the held-out scores, so that groups and time still hold.
+
+        A fold drops out if none of its training rows has a score, as with the first in time.
+        """
+        if not held.splits:
+            return data.splits(self.cv)
+        counts = True if held.weights is None else held.weights > 0
+        ends = np.cumsum([len(test) for _, test in held.splits])
+        pairs = [
+            (np.flatnonzero(np.isin(held.rows, train) & counts), np.arange(end - len(test), end))
+            for (train, test), end in zip(held.splits, ends, strict=True)
+        ]
+        return [(train, test) for train, test in pairs if len(train)]
 
     def predict_proba(self, X: Any) -> Array:
         """Pooled probabilities, with a column for each of ``classes_``."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastcal import pooling
 from fastcal._inputs import named_columns
-from fastcal._inputs.containers import select_columns
+from fastcal._inputs.containers import holds_dask, select_columns
 from fastcal._inputs.models import Models
 from fastcal._inputs.options import SMALLEST_EPS, check_choice
 from fastcal._records import record
@@ -45,19 +45,23 @@ class FittedPool(Fitted):
         ----------
         P
             The models that were fitted. Where both have names they are matched by name, and
-            otherwise by position.
+            otherwise by position. Dask input gives a lazy result.
         model_axis
             Where an array's models lie, if not where they did in the fit.
         nan_policy
             ``"raise"``, or ``"omit"`` to pool the models present in each case. If none of those
             has weight they count alike, and if there are none the result is NaN.
         """
+        model_axis = self.model_axis if model_axis is None else model_axis
+        if holds_dask(P):
+            from fastcal._inputs.lazy.mapping import Job, map_models
+
+            job = Job(FittedPool.predict, self, model_axis=model_axis, nan_policy=nan_policy)
+            return map_models(job, P, model_axis)
         if table := named_columns(P):
             columns = select_columns(*table, self.names)
             P = columns if self.names is None else dict(zip(self.names, columns, strict=True))
             model_axis = 0
-        elif model_axis is None:
-            model_axis = self.model_axis
         if (count := len(Models(P, model_axis).rows)) != len(self.weights):
             raise ValueError(
                 f"this pool was fitted to {len(self.weights)} models, but was given {count}"
