@@ -77,10 +77,19 @@ def labels_from_names(y: Array, names: Sequence[Any]) -> Labels | None:
 def positions_of(labels: Sequence[Any], names: Sequence[Any]) -> list[int] | None:
     """Where each label's column is, if the columns are named after the labels in another order."""
     given, wanted = [str(plain(name)) for name in names], list(map(str, labels))
-    if given == wanted or set(given) != set(wanted) or len(set(given)) < len(given):
+    if given == wanted:
         return None
     position = {name: k for k, name in enumerate(given)}
-    return [position[label] for label in wanted]
+    if position.keys() == set(wanted) and len(position) == len(given):
+        return [position[label] for label in wanted]
+    # Numbers may be mere positions, but a word in another class's place is a mistake.
+    for k, label in enumerate(labels):
+        if isinstance(label, str) and not label.isdecimal() and position.get(label, k) != k:
+            raise ValueError(
+                f"the class {label!r} belongs in column {k} but names column {position[label]}, "
+                "and the other columns' names do not match the labels"
+            )
+    return None
 
 
 def explain_label(value: Any, labels: Labels | None, n_classes: int, position: int) -> str:

@@ -12,7 +12,7 @@ from fastcal._inputs.options import SMALLEST_EPS, check_clamp, check_count, chec
 from fastcal._logistic import CLAMPS
 from fastcal._ordering import survey, value_range
 from fastcal._records import record
-from fastcal.calibrators._classes import read_for_predicting, saved_flag, saved_labels
+from fastcal.calibrators._classes import check_as_fitted, predict_classes, saved_flag, saved_labels
 from fastcal.calibrators._saving import Fitted
 from fastcal.calibrators._temperature_search import (
     SCALE_LIMIT,
@@ -27,9 +27,6 @@ from fastcal.kernels._class_rows import ENDS
 from fastcal.kernels._jit import Array
 from fastcal.kernels._scan import PROBABILITIES, RANKS, TOTAL
 from fastcal.kernels._survey import SQUARED_WEIGHT
-
-_PLAIN_FROM = 10
-"""Fewer rows than this, given to `predict`, might be logits that sum to 1 by chance."""
 
 
 @record
@@ -53,29 +50,22 @@ class TemperatureCalibrator(Fitted):
         Parameters
         ----------
         logits
-            Logits or probabilities, whichever were fitted.
+            Logits or probabilities, whichever were fitted. Columns named after the labels may come
+            in any order, and the result has the order of the fit.
         from_logits
             True vouches for logits that look like probabilities. It must agree with the fit.
         nan_policy
             ``"raise"``, or ``"omit"`` to give NaN for a row with anything missing.
         """
-        if from_logits is not None and check_flag("from_logits", from_logits) != self.from_logits:
-            raise ValueError(f"this was fitted with from_logits={self.from_logits}")
-        scale = 1 / self.temperature
-        if self.n_classes is None:
-            domain = RANKS if self.from_logits else PROBABILITIES
-            settings = np.array([[scale, 0.0, self.eps]])
-            return transform(_curves.platt, settings, logits, domain, nan_policy)
-        classes = read_for_predicting(self, logits, nan_policy, _name(self.from_logits))
-        if classes.n == 0:
-            return np.empty((0, self.n_classes))
-        doubtful = self.from_logits and from_logits is None and classes.n >= _PLAIN_FROM
-        if doubtful and classes.holds_probabilities():
-            raise ValueError(
-                "these rows are probabilities, but the temperature was fitted to logits; pass "
-                "their logarithms, or from_logits=True if they really are logits"
-            )
-        return classes.softmax(0, classes.n, scale, self.eps)
+        if self.n_classes is not None:
+            return predict_classes(self, self._apply, logits, from_logits, nan_policy)
+        check_as_fitted(self, from_logits)
+        domain = RANKS if self.from_logits else PROBABILITIES
+        settings = np.array([[1 / self.temperature, 0.0, self.eps]])
+        return transform(_curves.platt, settings, logits, domain, nan_policy)
+
+    def _apply(self, classes: Classes) -> Array:
+        return classes.softmax(0, classes.n, 1 / self.temperature, self.eps)
 
     @classmethod
     def _restore(cls, saved: dict[str, Any]) -> Self:
@@ -86,10 +76,6 @@ class TemperatureCalibrator(Fitted):
             check_count("'n_classes'", n_classes, 2, MAX_CLASSES)
         eps = check_number("'eps'", saved["eps"], *((0, 0) if logits else (SMALLEST_EPS, 0.5)))
         return cls(temperature, n_classes, logits, eps, saved_labels(saved, n_classes))
-
-
-def _name(logits: bool) -> str:
-    return "logits" if logits else "y_prob"
 
 
 def _is_one_column(values: Any) -> tuple[bool, Any]:
@@ -186,7 +172,7 @@ def fit_temperature(
         rows, surveyed, nearest = _binary_rows(sample)
         n_classes, plain = None, from_logits is None and nearest >= 0
     else:
-        name = _name(as_logits)
+        name = "logits" if as_logits else "y_prob"
         classes = read_classes(y_true, values, sample_weight, labels, nan_policy, as_logits, name)
         rows, surveyed, nearest = _matrix_rows(classes)
         n_classes, labels = classes.n_classes, classes.labels

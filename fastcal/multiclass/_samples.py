@@ -10,7 +10,9 @@ from fastcal._inputs.containers import BLOCK
 from fastcal._inputs.sample import Block, frozen
 from fastcal.kernels import _class_rows as rows
 from fastcal.kernels._jit import Array
+from fastcal.kernels._launcher import CHUNK
 from fastcal.kernels._scan import RANKS
+from fastcal.kernels._vector import TILE
 
 Derive = Callable[[int, int], tuple[Array, Array]]
 """Gives the outcomes and values of rows ``start`` to ``stop``, with a row for each model."""
@@ -39,6 +41,7 @@ def _sample(classes: Classes, derive: Derive, n_rows: int = 1) -> Sample:
     sample.omit, sample.ready = classes.omit, False
     if n_rows > 1:
         sample.n_rows, sample.shape = n_rows, (n_rows,)
+        sample.chunk = max(min(CHUNK, 1 << (4 * BLOCK // n_rows).bit_length() >> 1), TILE)
     if classes.dropped_bits and not classes.logits:
         sample.dropped_bits = np.array([classes.dropped_bits], np.uint8)
     if classes.n * n_rows <= BLOCK:

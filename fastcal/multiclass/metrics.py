@@ -70,10 +70,10 @@ def ece(
     Examples
     --------
     >>> P = [[0.7, 0.2, 0.1], [0.7, 0.1, 0.2], [0.1, 0.1, 0.8], [0.1, 0.8, 0.1]]
-    >>> round(ece([0, 1, 2, 1], P), 4)
-    0.2
-    >>> round(ece([0, 1, 2, 1], P, kind="classwise"), 4)
-    0.1833
+    >>> round(ece([0, 0, 2, 1], P), 4)
+    0.25
+    >>> round(ece([0, 0, 2, 1], P, kind="classwise"), 4)
+    0.1667
     """
     classes = read_classes(y_true, y_prob, sample_weight, labels, nan_policy, from_logits)
     errors = binned.ece(

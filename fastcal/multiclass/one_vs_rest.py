@@ -6,11 +6,11 @@ import numpy as np
 
 from fastcal import calibrators
 from fastcal._inputs.class_labels import Labels
-from fastcal._inputs.classes import read_classes
+from fastcal._inputs.classes import Classes, read_classes
 from fastcal._inputs.options import check_choice
 from fastcal._records import record
 from fastcal.calibrators._binary import BinaryCalibrator
-from fastcal.calibrators._classes import read_for_predicting, saved_flag, saved_labels
+from fastcal.calibrators._classes import predict_classes, saved_flag, saved_labels
 from fastcal.calibrators._saving import Fitted, restore
 from fastcal.calibrators.temperature import TemperatureCalibrator, fit_temperature
 from fastcal.kernels._jit import Array
@@ -38,19 +38,24 @@ class OneVsRestCalibrator(Fitted):
     def n_classes(self) -> int:
         return self.calibrator._shape[0]
 
-    def predict(self, y_prob: Any, *, nan_policy: str = "raise") -> Array:
+    def predict(
+        self, y_prob: Any, *, from_logits: bool | None = None, nan_policy: str = "raise"
+    ) -> Any:
         """Calibrated probabilities as float64, of shape (n, classes). Every row sums to 1.
 
         Parameters
         ----------
         y_prob
-            Probabilities or logits, whichever were fitted.
+            Probabilities or logits, whichever were fitted. Columns named after the labels may come
+            in any order, and the result has the order of the fit.
+        from_logits
+            True vouches for logits that look like probabilities. It must agree with the fit.
         nan_policy
             ``"raise"``, or ``"omit"`` to give a row of NaN where anything is missing.
         """
-        classes = read_for_predicting(self, y_prob, nan_policy, "y_prob")
-        if classes.n == 0:
-            return np.empty((0, self.n_classes))
+        return predict_classes(self, self._apply, y_prob, from_logits, nan_policy)
+
+    def _apply(self, classes: Classes) -> Array:
         out = self.calibrator.predict(classes.by_class(0, classes.n), nan_policy="omit")
         totals = out.sum(axis=0)
         if not totals.all():  # every curve says 0, so none is preferred
