@@ -1,0 +1,125 @@
+"""A model's findings in plain words."""
+
+from collections.abc import Iterator
+
+from fastcal.reporting._evidence import Evidence
+from fastcal.reporting._numbers import as_level, counted, decimals_for, fixed, percents, span
+from fastcal.reporting._verdict import ENOUGH_EVENTS
+from fastcal.reporting.findings import (
+    MISCALIBRATED,
+    NO_EVIDENCE,
+    TOO_LITTLE_DATA,
+    Estimate,
+    Measure,
+    ModelReport,
+    Money,
+    Range,
+)
+
+VERDICTS = {
+    MISCALIBRATED: "Miscalibrated",
+    NO_EVIDENCE: "No sign of miscalibration",
+    TOO_LITTLE_DATA: "Too little data to tell",
+}
+METHODS = {
+    "platt": "Platt scaling",
+    "beta": "beta calibration",
+    "isotonic": "isotonic regression",
+}
+_SHAPES = {("too_low", "too_high"): ": overconfident", ("too_high", "too_low"): ": underconfident"}
+
+
+def summary(
+    model: ModelReport, rows: Evidence, events: tuple[float, float], obstacle: str | None
+) -> str:
+    """The verdict, and then where the model is off or how far off it could still be."""
+    verdict = VERDICTS[model.verdict]
+    if model.verdict == MISCALIBRATED:
+        shape = _SHAPES.get(tuple(each.direction for each in model.ranges), "")  # type: ignore[arg-type]
+        return " ".join([f"{verdict}{shape}.", *map(_range, model.ranges)])
+    if obstacle:
+        return f"{verdict}: {obstacle}."
+    bound = 100 * (model.metrics["ece"].high or 0)
+    points = f"{fixed(bound, decimals_for(bound))} percentage points"
+    if model.verdict == NO_EVIDENCE:
+        confidence = f"With {as_level(rows.level)} confidence"
+        return f"{verdict}. {confidence}, predictions are off by at most {points} on average."
+    rarer = "event" if events[0] <= events[1] else "non-event"
+    plain = rows.groups is None and (rows.w is None or rows.counts)
+    have = counted(int(min(events) + 1e-9), rarer if plain else f"independent {rarer}")
+    return (
+        f"{verdict}. The data {'hold' if plain else 'are worth'} {have}, and a check needs about "
+        f"{ENOUGH_EVENTS}. Predictions could be off by as much as {points} on average."
+    )
+
+
+def _range(found: Range) -> str:
+    mean, frequency = percents(found.mean_prob, found.frequency)
+    low, high = percents(found.low, found.high)
+    fault = f"({counted(found.n_cases, 'case')}) are {found.direction.replace('_', ' ')}"
+    if found.low == found.high or low == high:
+        return f"Predictions of {mean} {fault}: the event occurred in {frequency}."
+    return (
+        f"Predictions from {low} to {high} {fault}: they average {mean}, but the event occurred "
+        f"in {frequency}."
+    )
+
+
+def notes(rows: Evidence, metrics: dict[str, Measure], gaps: dict[str, str]) -> Iterator[str]:
+    """Likely mistakes in the input, and what had to be left out."""
+    if (metrics["roc_auc"].high or 1) < 0.5:
+        yield (
+            "Events get lower predictions than non-events. Are these the probabilities of the "
+            "other class?"
+        )
+    if ((rows.p == 0) | (rows.p == 1)).all():
+        yield "Every prediction is 0 or 1. Are these class labels, in place of probabilities?"
+    elif wrong := rows.n_cases(rows.p == 1 - rows.y):
+        yield (
+            f"A prediction of exactly 0 or 1 was wrong in {counted(wrong, 'case')}. The log loss "
+            "is finite only because it clips them at 1e-15."
+        )
+    for what, reason in gaps.items():
+        if what != "verdict" and reason != gaps.get("verdict"):
+            yield f"No {what}: {reason.rstrip('.')}."
+
+
+def advice(model: ModelReport) -> str | None:
+    """Whether to recalibrate."""
+    if (found := model.recalibration) is None:
+        return None
+    method, gains = METHODS[found.method], (found.brier_gain, found.log_loss_gain)
+    if model.verdict != MISCALIBRATED:
+        return f"These data do not call for recalibration. The best method tried was {method}."
+    if any(map(is_gain, gains)):
+        return f"Recalibrating with {method} improves predictions on held-out rows."
+    return f"The best method tried was {method}, but it shows no clear gain on held-out rows."
+
+
+def is_gain(gain: Estimate) -> bool:
+    return (gain.low or 0) > 0
+
+
+def money(found: Money, level: float) -> str:
+    """What miscalibration costs, or that no cost can be seen."""
+    lost, decimals = found.lost, money_decimals(found)
+    raw, new = (fixed(x, decimals) for x in (found.raw_profit, found.recalibrated_profit))
+    if not found.n_changed:
+        return f"Recalibrating changes no decision, so the profit stays at {raw}."
+    interval = f"{as_level(level)} interval {span(lost.low, lost.high, decimals)}"
+    figure = f"{fixed(lost.estimate, decimals)} on these cases ({interval})"
+    if is_gain(lost):
+        opening = f"Miscalibration loses {figure}."
+    elif (lost.high or 0) < 0:
+        opening = f"Recalibrating would lower the profit: the difference is {figure}."
+    else:
+        opening = f"No clear loss from miscalibration: the estimate is {figure}."
+    return (
+        f"{opening} Acting on the raw predictions earns {raw}, and on recalibrated ones {new}; "
+        f"the decision changes in {counted(found.n_changed, 'case')}."
+    )
+
+
+def money_decimals(found: Money) -> int:
+    sizes = found.lost.low or 0, found.lost.high or 0
+    return decimals_for(max(map(abs, sizes)) or abs(found.raw_profit), 3)

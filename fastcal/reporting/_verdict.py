@@ -1,0 +1,54 @@
+"""Whether a model is miscalibrated, and whether there are enough data to tell."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastcal.reporting._evidence import Evidence, draws_for
+from fastcal.uncertainty import calibration_test
+
+ENOUGH_EVENTS = 100
+"""Of the rarer outcome: the usual least for validating a risk model."""
+
+_N_TESTS = 3
+_LEAST_VARIANCE = 10  # below it, Spiegelhalter's statistic is too far from normal
+
+
+def p_value(rows: Evidence, n_bins: int, n_models: int) -> float:
+    """Bonferroni's combination of three tests that see different faults.
+
+    The ECE sees a curve that wanders, Kuiper's test a shift over any range, and Spiegelhalter's
+    too much or too little confidence.
+    """
+    draws = draws_for((1 - rows.level) / (_N_TESTS * n_models))
+    options = rows.design | {"n_resamples": draws, "seed": rows.seed}
+    tests = [{"n_bins": n_bins}, {"method": "kuiper"}]
+    variances = (1 - 2 * rows.p.astype(np.float64)) ** 2 * rows.p * (1 - rows.p)
+    if _effective(rows, variances) >= _LEAST_VARIANCE:
+        tests.append({"method": "spiegelhalter"})
+    least = min(calibration_test(rows.y, rows.p, **test, **options).p_value for test in tests)
+    return min(len(tests) * float(least), 1.0)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """P-values under which the chance of accusing any calibrated model is at most the level."""
+    rising = np.argsort(p_values, kind="stable")
+    scaled = np.asarray(p_values)[rising] * np.arange(len(p_values), 0, -1)
+    return np.maximum.accumulate(scaled).clip(max=1)[rising.argsort()].tolist()
+
+
+def effective_events(rows: Evidence) -> tuple[float, float]:
+    """How many independent events and non-events the rows are worth."""
+    design_effect = 1.0
+    if rows.groups is not None:
+        residuals = rows.y - rows.p.astype(np.float64)
+        if independent := rows.row_variance(residuals**2):
+            design_effect = max(rows.variance(residuals) / independent, 1.0)
+    events, others = (_effective(rows, (rows.y == outcome) * 1.0) for outcome in (1, 0))
+    return events / design_effect, others / design_effect
+
+
+def _effective(rows: Evidence, amounts: np.ndarray) -> float:
+    """A total in units of one observed case, whatever the scale of the weights."""
+    total = rows.total(amounts)
+    return total * (total / rows.row_variance(amounts)) if total > 1e-100 else 0.0
