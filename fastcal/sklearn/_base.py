@@ -58,6 +58,11 @@ class Data:
     groups: Array | None
 
     def splits(self, cv: Any) -> list[tuple[Any, Any]]:
+        if isinstance(cv, str):
+            raise ValueError(
+                f"cv must be a number of folds, a splitter or (train, test) pairs; got {cv!r}. "
+                "Wrap an estimator that is already fitted in FrozenEstimator."
+            )
         if isinstance(cv, Integral):
             largest = np.unique(self.y, return_counts=True)[1].max()
             n_folds = min(check_count("cv", cv, 2, MAX_FOLDS), max(largest, 2))

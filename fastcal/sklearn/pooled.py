@@ -123,7 +123,9 @@ class PooledClassifier(Adapter, _BaseComposition):
         fitted, held = self._fit_members(data, params, None if settled else probabilities)
         self.selection_ = None
         if held is None:  # there is nothing to learn, so any row gives the same pool
-            self.pool_ = fit_pool([0], {name: [0.5] for name in members}, method=self.pool, **options)
+            self.pool_ = fit_pool(
+                [0], {name: [0.5] for name in members}, method=self.pool, **options
+            )
         else:
             self.pool_ = self._fit_pool(data, held, options)
         self.estimators_ = fitted

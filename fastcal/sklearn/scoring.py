@@ -24,7 +24,9 @@ def _built_in(metric: Any, module: Any) -> str | None:
 class Scorer(_Scorer):
     """Unlike scikit-learn's, it reads ``classes_``, so a test fold may lack some of the classes."""
 
-    def _score(self, method_caller: Any, estimator: Any, X: Any, y_true: Any, **given: Any) -> float:
+    def _score(
+        self, method_caller: Any, estimator: Any, X: Any, y_true: Any, **given: Any
+    ) -> float:
         metric, options = self._score_func, self._kwargs | given
         classes, name = np.asarray(estimator.classes_), _built_in(metric, metrics)
         codes = encode(column_or_1d(y_true), classes)

@@ -6,8 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fastcal import pooling
-from fastcal._inputs import named_columns
-from fastcal._inputs.containers import holds_dask, select_columns
+from fastcal._inputs.containers import holds_dask, named_values, select_columns
 from fastcal._inputs.models import Models
 from fastcal._inputs.options import SMALLEST_EPS, check_choice
 from fastcal._records import record
@@ -58,7 +57,7 @@ class FittedPool(Fitted):
 
             job = Job(FittedPool.predict, self, model_axis=model_axis, nan_policy=nan_policy)
             return map_models(job, P, model_axis)
-        if table := named_columns(P):
+        if table := named_values(P, self.names):
             columns = select_columns(*table, self.names)
             P = columns if self.names is None else dict(zip(self.names, columns, strict=True))
             model_axis = 0
