@@ -24,8 +24,8 @@ _EXPORTS = {
     "loading": "load",
     "decisions": "decide profit_curve net_benefit ProfitCurve NetBenefit",
     "reporting": "report",
-    "streaming": "Accumulator",
-    "grouping": "by_group",
+    "streaming": "Accumulator AccumulatedMetrics",
+    "grouping": "by_group GroupedMetric",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 _MODULES = ("kernels", "multiclass", "plot", "reference", "sklearn", "study")

@@ -41,6 +41,7 @@ from fastcal.reference.pooling import (
     median,
     trimmed_mean,
 )
+from fastcal.reference.scale import Accumulator, by_group
 from fastcal.reference.selection import select_strategy
 from fastcal.reference.temperature import fit_temperature
 from fastcal.reference.uncertainty import (
@@ -52,6 +53,7 @@ from fastcal.reference.uncertainty import (
 )
 
 __all__ = [
+    "Accumulator",
     "ace",
     "adjust_prior",
     "arithmetic_mean",
@@ -59,6 +61,7 @@ __all__ = [
     "binned_metrics",
     "brier_decomposition",
     "brier_score",
+    "by_group",
     "calibration_line",
     "calibration_test",
     "compare",

@@ -1,0 +1,61 @@
+"""The accumulator's pass: the histogram, the log loss and the residual grid from one read."""
+
+from typing import Any
+
+from fastcal.kernels._histogram import CELLS, _fold_histogram, _merge_copies, _scratch_size
+from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._memory import floats
+from fastcal.kernels._scan import HEADER, reducer
+from fastcal.kernels._scores import _fold_log_loss, _fold_logit_loss
+from fastcal.kernels._smooth import _fold_residuals
+from fastcal.kernels._vector import TILE, sigmoid
+
+
+@inline
+def _room(settings: Any) -> int:
+    return TILE + _scratch_size(settings[:3])
+
+
+@helper
+def _fold_stream(
+    y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
+) -> None:
+    n_bins, _, _, eps, logits = settings
+    spare, loss = scratch[: p.size], sums[CELLS - HEADER + 4 * n_bins :]
+    for i in range(p.size):
+        spare[i] = p[i]
+    if logits:
+        _fold_logit_loss(y, spare, w, loss, scratch[TILE:], eps, row)
+        for i in range(p.size):
+            p[i] = sigmoid(p[i])
+    else:
+        _fold_log_loss(y, spare, w, loss, scratch[TILE:], eps, row)
+    _fold_histogram(y, p, w, sums, scratch[TILE:], settings[:3], row)
+    _fold_residuals(y, p, w, loss[1:], scratch, None, row)  # last, as it overwrites the tile
+
+
+@helper
+def _flush(scratch: Array, sums: Array, settings: Any) -> None:
+    _merge_copies(scratch[TILE:], sums, settings[:3])
+
+
+stream = reducer(_fold_stream, scratch_size=_room, flush=_flush)
+"""Sums: the histogram's, the log loss, and then the grid's without their header.
+
+Settings: the histogram's three, ``eps``, and whether the values are logits, to be read as RANKS.
+"""
+
+
+@kernel
+def add_compensated(held: Array, sums: Array) -> Array:
+    """``held + sums``, where ``held[0]`` is a running total and ``held[1]`` its rounding error."""
+    out = floats(held.shape)
+    for row in range(sums.shape[0]):
+        for i in range(sums.shape[1]):
+            a, b = held[0, row, i], sums[row, i]
+            total = a + b
+            from_b = total - a
+            lost = (a - (total - from_b)) + (b - from_b)  # NaN if a loss is infinite
+            out[0, row, i] = total
+            out[1, row, i] = held[1, row, i] + (lost if lost == lost else 0.0)
+    return out
