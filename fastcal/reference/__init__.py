@@ -8,7 +8,7 @@ time, check nothing, and share no code with the rest of the package.
 0.46
 """
 
-from fastcal.reference import multiclass
+from fastcal.reference import multiclass, study
 from fastcal.reference.calibrators import (
     adjust_prior,
     fit_beta,
@@ -90,5 +90,6 @@ __all__ = [
     "roc_auc",
     "select_strategy",
     "smooth_ece",
+    "study",
     "trimmed_mean",
 ]
