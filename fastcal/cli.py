@@ -6,11 +6,13 @@ import os
 import runpy
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
 import fastcal
+from fastcal._files import check_target
 
 # Flag: the setting, its type, and its help.
 _SETTINGS: dict[str, tuple[str, type, str]] = {
@@ -84,7 +86,7 @@ def _choose(flag: str, words: list[str], built_in: dict[str, dict[str, Any]]) ->
         if word in built_in:
             found = built_in[word]
         elif not path:
-            known = ", ".join(built_in)
+            known = ", ".join(built_in) or "the built-in names, given one set of --profiles"
             raise ValueError(f"{flag} takes FILE.py:FUNCTION or one of {known}; got {word!r}")
         else:
             try:
@@ -118,8 +120,7 @@ def _read_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return settings
 
 
-def _study(arguments: argparse.Namespace, settings: dict[str, Any]) -> Any:
-    result = fastcal.study.run(**settings)
+def _show_study(arguments: argparse.Namespace, result: Any) -> None:
     if arguments.json:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
@@ -128,39 +129,48 @@ def _study(arguments: argparse.Namespace, settings: dict[str, Any]) -> Any:
         from fastcal.study._tables import tables
 
         Console().print(Group(*tables(result)))
-    return result
 
 
-def _sweep(arguments: argparse.Namespace, settings: dict[str, Any]) -> Any:
-    from fastcal._files import check_target
-
-    if arguments.output is not None:
-        check_target(arguments.output)
-    result = fastcal.study.sweep(n_jobs=arguments.jobs, **settings)
+def _show_sweep(arguments: argparse.Namespace, result: Any) -> None:
     text = result.to_csv(arguments.output)
     if arguments.output is None:
         sys.stdout.write(text)
     else:
         _tell(f"Wrote {len(result.rows):,} rows of {result.n_cells:,} cells to {arguments.output}")
-    return result
 
 
 def _tell(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def _run(arguments: argparse.Namespace) -> None:
-    settings = _read_settings(arguments)
-    if arguments.plot is not None:  # whatever would stop the figures stops the run before it starts
-        from fastcal.plot import study as figures
+def _check_outputs(arguments: argparse.Namespace) -> None:
+    """Whatever would keep the results from being saved stops the run before it starts."""
+    if arguments.plot is not None:
         from fastcal.plot._style import pyplot
 
         pyplot()
+        if Path(arguments.plot).is_file():
+            raise ValueError(f"--plot takes a folder, but {arguments.plot} is a file")
         Path(arguments.plot).mkdir(parents=True, exist_ok=True)
-    result = (_study if arguments.command == "study" else _sweep)(arguments, settings)
+    if getattr(arguments, "output", None) is not None:
+        check_target(arguments.output)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    result: Any
+    with redirect_stdout(sys.stderr):  # what a user's functions print must not enter JSON or CSV
+        settings = _read_settings(arguments)
+        _check_outputs(arguments)
+        if arguments.command == "study":
+            result, show = fastcal.study.run(**settings), _show_study
+        else:
+            result, show = fastcal.study.sweep(n_jobs=arguments.jobs, **settings), _show_sweep
+    show(arguments, result)
     sys.stdout.flush()
     if arguments.plot is not None:
-        _tell(f"Wrote {len(figures.save(result, arguments.plot))} figures to {arguments.plot}")
+        from fastcal.plot.study import save
+
+        _tell(f"Wrote {len(save(result, arguments.plot))} figures to {arguments.plot}")
 
 
 def _with_flags(message: str) -> str:

@@ -18,10 +18,15 @@ from fastcal.study._results import STAGES
 __all__ = ["decomposition", "errors", "recalibration", "save", "sweep", "win_rates"]
 
 _GUIDES = {BASELINE: "--", TRUE_RISK: ":"}
-_STAGES = {"all": "all cases", "raw": "held out", "platt": "Platt", "isotonic": "isotonic"}
+_STAGES = {
+    "all": "",
+    "raw": ", held out",
+    "platt": " after Platt, held out",
+    "isotonic": " after isotonic, held out",
+}
 _METRICS = {
     "ece": "ECE",
-    "win_rate": "Win rate",
+    "win_rate": f"Win rate against {BASELINE}",
     "cohens_d": "Cohen's d",
     "mce": "MCE",
     "brier": "Brier score",
@@ -71,7 +76,7 @@ def decomposition(study: Study, *, ax: Axes = None) -> Axes:
     """The two parts of the Brier score that a forecast controls, for the baseline and ensembles."""
     summary = _checked(study, Study).summary()
     names = sorted([TRUE_RISK, BASELINE, *study.settings.pools], key=lambda n: summary[n].brier)
-    ax = _listing(ax, names, "Part of the Brier score (methods in its order, best first)")
+    ax = _listing(ax, names, "Part of the Brier score; the best score is at the top")
     for shift, part, better in ((-0.19, "reliability", "lower"), (0.19, "resolution", "higher")):
         ax.barh(
             np.arange(len(names)) + shift,
@@ -87,7 +92,8 @@ def decomposition(study: Study, *, ax: Axes = None) -> Axes:
 def recalibration(study: Study, *, ax: Axes = None) -> Axes:
     """Each ensemble's ECE on the same held-out cases, raw and recalibrated, with 95% intervals."""
     names = list(_checked(study, Study).settings.pools)
-    ax = _listing(ax, names, f"ECE on the same {study.settings.n_held_out:,} held-out cases")
+    cases = f"{study.settings.n_held_out:,} held-out cases"
+    ax = _listing(ax, names, f"ECE on the same {cases}, with 95% intervals")
     for shift, stage in zip((-0.22, 0.0, 0.22), STAGES, strict=True):
         summary, look = study.summary(stage), next_look(ax) | {"linestyle": ""}
         rows = np.arange(len(names)) + shift
@@ -120,7 +126,7 @@ def sweep(
     setting
         One of ``result.varied``; needed only if there are several.
     metric
-        A column of the rows: ``"ece"``, with its 95% band, ``"win_rate"``, ``"brier"`` and so on.
+        A column of the rows: ``"ece"``, with its 95% interval, ``"win_rate"``, ``"brier"`` and so on.
     stage
         ``"all"`` cases, or the held-out ones: ``"raw"``, after ``"platt"`` or ``"isotonic"``.
     held
@@ -144,18 +150,18 @@ def sweep(
             np.array([own[value][column] for value in values], float)
             for column in (metric, "ece_low", "ece_high")
         )
+        look = guide(_GUIDES[name]) if name in _GUIDES else next_look(ax) | {"markersize": 4}
         if np.isnan(score).all():
             continue
-        look = guide(_GUIDES[name]) if name in _GUIDES else next_look(ax) | {"markersize": 4}
         ax.plot(places, score, label=plain(name), **look)
         if metric == "ece" and name not in _GUIDES:
-            ax.fill_between(places, low, high, color=look["color"], alpha=0.2, linewidth=0)
+            ax.vlines(places, low, high, color=look["color"], linewidth=1)
+            ax.update_datalim([(places[0], 0.0)])  # or noise would fill the axes
     if metric == "win_rate":
         ax.set_ylim(-0.03, 1.03)
         ax.yaxis.set_major_formatter(_percent)
-    where = _STAGES[stage] if stage in ("all", "raw") else f"after {_STAGES[stage]}"
     ax.set_xlabel(plain(_SETTINGS.get(setting, setting.replace("_", " ").capitalize())))
-    ax.set_ylabel(f"{_METRICS[metric]}, {where}")
+    ax.set_ylabel(plain(_METRICS[metric] + _STAGES[stage]))
     if ax.lines:
         ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
     return ax
@@ -168,8 +174,7 @@ def save(result: Study | Sweep, folder: str | os.PathLike[str]) -> list[Path]:
     of the others too, or for 12 of them, evenly spread, where there are more.
     """
     pyplot()
-    study = isinstance(result, Study)
-    figures = _of_study(result) if study else _of_sweep(_checked(result, Sweep))  # type: ignore[arg-type]
+    figures = _of_sweep(result) if isinstance(result, Sweep) else _of_study(_checked(result, Study))
     Path(folder).mkdir(parents=True, exist_ok=True)
     paths = []
     for name, figure in figures:
@@ -236,8 +241,11 @@ def _place(ax: Axes, setting: str, values: list[Any]) -> list[Any]:
         if isinstance(values[0], int):
             ax.xaxis.get_major_locator().set_params(integer=True)
         return values
-    step = -(-len(values) // 8)
-    ax.set_xticks(values[::step], labels[::step])
+    along, kept = ax.xaxis.get_transform().transform(np.array(values, float)), [0]
+    for index in range(1, len(values)):  # labels any closer would run together
+        if along[index] - along[kept[-1]] >= 0.125 * (along[-1] - along[0]):
+            kept.append(index)
+    ax.set_xticks([values[index] for index in kept], [labels[index] for index in kept])
     ax.set_xticks([], minor=True)
     return values
 
@@ -271,7 +279,7 @@ def _of_sweep(result: Sweep) -> Iterator[tuple[str, Any]]:
 
 
 def _panels(result: Sweep, setting: str, held: dict[str, Any]) -> Any:
-    figure = _figure(10, 6.5)
+    figure = _figure(11, 7)
     panels = figure.subplots(2, 2)
     shown = [("ece", "all"), ("win_rate", "all"), ("brier", "all"), ("ece", "platt")]
     if setting == "n_calibration":  # it moves nothing that is not fitted

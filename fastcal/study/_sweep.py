@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from dataclasses import asdict, field
-from itertools import product
+from itertools import islice, product
 from math import prod
 from typing import Any
 
@@ -84,7 +84,7 @@ def sweep(*, n_jobs: int | None = None, **settings: Any) -> Sweep:
     """
     n_jobs = (os.cpu_count() or 1) if n_jobs is None else check_count("n_jobs", n_jobs, 1)
     lists = {
-        name: list(values)
+        name: list(islice(values, MAX_CELLS + 1))
         for name, values in settings.items()
         if isinstance(values, Iterable) and not isinstance(values, str)
     }
@@ -106,8 +106,8 @@ def _combinations(grid: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for name, values in grid.items():
         if not values:
             raise ValueError(f"{name} is an empty list")
-    if (count := prod(map(len, grid.values()))) > MAX_CELLS:
-        raise ValueError(f"a sweep has at most {MAX_CELLS:,} cells; these lists give {count:,}")
+    if prod(map(len, grid.values())) > MAX_CELLS:
+        raise ValueError(f"a sweep has at most {MAX_CELLS:,} cells; these lists give more")
     return (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
 
 
