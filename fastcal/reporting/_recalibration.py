@@ -35,6 +35,8 @@ class HeldOut(NamedTuple):
 
 def split(rows: Evidence, cv: int) -> list[Split]:
     """Stratified folds. A group stays whole, and the copies that a count stands for do not."""
+    if min(rows.n_cases(rows.y == outcome) for outcome in (0, 1)) < cv:
+        raise ValueError(f"{cv} folds need at least {cv} events and {cv} non-events")
     w = rows.w if rows.counts and rows.groups is None else None
     if w is not None and w.sum() < 2**53 and not (w % 1).any():
         return splits_of_counts(rows.y, w, cv, rows.seed)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fastcal.reporting._evidence import Evidence
 from fastcal.reporting._numbers import as_level, counted, decimals_for, fixed, percents, span
-from fastcal.reporting._verdict import ENOUGH_EVENTS
+from fastcal.reporting._verdict import ENOUGH_EVENTS, effective_events
 from fastcal.reporting.findings import (
     MISCALIBRATED,
     NO_EVIDENCE,
@@ -29,9 +29,7 @@ METHODS = {
 _SHAPES = {("too_low", "too_high"): ": overconfident", ("too_high", "too_low"): ": underconfident"}
 
 
-def summary(
-    model: ModelReport, rows: Evidence, events: tuple[float, float], obstacle: str | None
-) -> str:
+def summary(model: ModelReport, rows: Evidence, obstacle: str | None) -> str:
     """The verdict, and then where the model is off or how far off it could still be."""
     verdict = VERDICTS[model.verdict]
     if model.verdict == MISCALIBRATED:
@@ -44,9 +42,10 @@ def summary(
     if model.verdict == NO_EVIDENCE:
         confidence = f"With {as_level(rows.level)} confidence"
         return f"{verdict}. {confidence}, predictions are off by at most {points} on average."
+    events = effective_events(rows)
     rarer = "event" if events[0] <= events[1] else "non-event"
     plain = rows.groups is None and (rows.w is None or rows.counts)
-    have = counted(int(min(events) + 1e-9), rarer if plain else f"independent {rarer}")
+    have = counted(int(min(events)), rarer if plain else f"independent {rarer}")
     return (
         f"{verdict}. The data {'hold' if plain else 'are worth'} {have}, and a check needs about "
         f"{ENOUGH_EVENTS}. Predictions could be off by as much as {points} on average."

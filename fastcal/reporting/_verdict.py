@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fastcal.kernels._jit import Array
 from fastcal.reporting._evidence import Evidence, draws_for
+from fastcal.reporting.findings import MISCALIBRATED, NO_EVIDENCE, TOO_LITTLE_DATA
 from fastcal.uncertainty import calibration_test
 
 ENOUGH_EVENTS = 100
@@ -14,7 +16,21 @@ _N_TESTS = 3
 _LEAST_VARIANCE = 10  # below it, Spiegelhalter's statistic is too far from normal
 
 
-def p_value(rows: Evidence, n_bins: int, n_models: int) -> float:
+def adjusted_p_values(models: Sequence[Evidence], n_bins: int) -> list[float]:
+    """For each model, of the hypothesis that it is calibrated."""
+    return holm([_p_value(rows, n_bins, len(models)) for rows in models])
+
+
+def judge(rows: Evidence, p_value: float | None) -> str:
+    """Little data can prove a fault, but cannot clear a model."""
+    if p_value is None:
+        return TOO_LITTLE_DATA
+    if p_value <= 1 - rows.level:
+        return MISCALIBRATED
+    return NO_EVIDENCE if min(effective_events(rows)) >= ENOUGH_EVENTS else TOO_LITTLE_DATA
+
+
+def _p_value(rows: Evidence, n_bins: int, n_models: int) -> float:
     """Bonferroni's combination of three tests that see different faults.
 
     The ECE sees a curve that wanders, Kuiper's test a shift over any range, and Spiegelhalter's
@@ -45,10 +61,10 @@ def effective_events(rows: Evidence) -> tuple[float, float]:
         if independent := rows.row_variance(residuals**2):
             design_effect = max(rows.variance(residuals) / independent, 1.0)
     events, others = (_effective(rows, (rows.y == outcome) * 1.0) for outcome in (1, 0))
-    return events / design_effect, others / design_effect
+    return round(events / design_effect, 6), round(others / design_effect, 6)
 
 
-def _effective(rows: Evidence, amounts: np.ndarray) -> float:
+def _effective(rows: Evidence, amounts: Array) -> float:
     """A total in units of one observed case, whatever the scale of the weights."""
     total = rows.total(amounts)
     return total * (total / rows.row_variance(amounts)) if total > 1e-100 else 0.0

@@ -14,7 +14,7 @@ from fastcal.reporting import _figures, _money, _recalibration, _sentences, _ver
 from fastcal.reporting._evidence import Evidence
 from fastcal.reporting._measures import measure, optional
 from fastcal.reporting._ranges import locate
-from fastcal.reporting.findings import MISCALIBRATED, NO_EVIDENCE, TOO_LITTLE_DATA, ModelReport
+from fastcal.reporting.findings import MISCALIBRATED, ModelReport
 from fastcal.reporting.results import Report
 
 MAX_REPORT_BINS = 1000
@@ -101,9 +101,9 @@ def report(
     p_values: list[Any] = [None] * len(models)
     splits = None
     with optional("verdict", gaps):
-        p_values = _verdict.holm([_verdict.p_value(rows, n_bins, len(models)) for rows in models])
+        p_values = _verdict.adjusted_p_values(models, n_bins)
         with optional("recalibration", gaps):
-            splits = _split(models[0], cv)
+            splits = _recalibration.split(models[0], cv)
     parts = [
         _assess(*own, data, splits, n_bins, dict(gaps))
         for own in zip(data.models, models, p_values, arguments, strict=True)
@@ -147,22 +147,12 @@ def _scores_in_code(y_prob: Any, axis: int | None, n_models: int, from_logits: b
     return [f"scipy.special.expit({p})" for p in scores] if from_logits else scores
 
 
-def _split(rows: Evidence, cv: int) -> list[Any]:
-    if min(rows.n_cases(rows.y == outcome) for outcome in (0, 1)) < cv:
-        raise ValueError(f"{cv} folds need at least {cv} events and {cv} non-events")
-    return _recalibration.split(rows, cv)
-
-
 def _assess(
     name: str, rows: Evidence, p_value: float | None, arguments: str,
     data: Compared, splits: Any, n_bins: int, gaps: dict[str, str],
 ) -> tuple[ModelReport, _figures.Drawing]:  # fmt: skip
-    metrics, events = measure(rows, n_bins, gaps), _verdict.effective_events(rows)
-    if p_value is not None and p_value <= 1 - rows.level:
-        verdict, ranges = MISCALIBRATED, locate(rows)
-    else:
-        enough = p_value is not None and min(events) >= _verdict.ENOUGH_EVENTS - 1e-9
-        verdict, ranges = NO_EVIDENCE if enough else TOO_LITTLE_DATA, ()
+    metrics, verdict = measure(rows, n_bins, gaps), _verdict.judge(rows, p_value)
+    ranges = locate(rows) if verdict == MISCALIBRATED else ()
     drawing = _figures.trace(data, rows, n_bins, with_band=p_value is not None)
 
     recalibration = money = None
@@ -179,5 +169,5 @@ def _assess(
         name or "model", verdict, "", p_value, ranges, rows.mean(rows.p), metrics, recalibration,
         money, tuple(_sentences.notes(rows, metrics, gaps)),
     )  # fmt: skip
-    summary = _sentences.summary(model, rows, events, gaps.get("verdict"))
+    summary = _sentences.summary(model, rows, gaps.get("verdict"))
     return replace(model, summary=summary), drawing
