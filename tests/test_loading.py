@@ -184,7 +184,9 @@ def test_nonsense_in_any_field_is_refused(path, tmp_path):
     [
         ("platt", {"version": 2}, "newer"),
         ("platt", {"version": "1"}, "version"),
-        ("platt", {"format": "other"}, "not a saved"),
+        ("platt", {"version": 1.0}, "written like 1; got 1.0"),
+        ("platt", {"format": "Fastcal"}, "not a saved.*'format'"),
+        ("platt", {"slope": np.nan}, "'slope' must be finite$"),
         ("platt", {"kind": "os.system"}, "unknown"),
         ("platt", {"slope": "2.0"}, "slope"),
         ("platt", {"slope": True}, "slope"),

@@ -76,6 +76,8 @@ def parse(content: bytes) -> Any:
     """The fitted object in a file's bytes. Whatever is wrong with them raises ValueError."""
     if len(content) > MAX_FILE_BYTES:
         raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
+    if not content.strip():
+        raise ValueError("it is empty, as a truncated file can be")
     try:
         return from_document(json.loads(content, object_pairs_hook=_without_repeats))
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
@@ -99,10 +101,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def from_document(document: Any) -> Any:
     """The inverse of `to_document`, with every field checked."""
     if not isinstance(document, dict) or document.get("format") != "fastcal":
-        raise ValueError("it is not a saved fastcal calibrator or pool")
+        raise ValueError("it is not a saved calibrator or pool, whose 'format' is 'fastcal'")
     version = document.get("version")
     if type(version) is not int or version < 1:
-        raise ValueError(f"its format version, {reprlib.repr(version)}, is not a positive integer")
+        raise ValueError(
+            f"'version' must be a positive integer, written like 1; got {reprlib.repr(version)}"
+        )
     if version > FORMAT_VERSION:
         raise ValueError(
             f"its format version, {version}, is newer than this fastcal reads; upgrade fastcal"
@@ -137,7 +141,8 @@ def saved_numbers(
         values = items.astype(np.float64)
         if (np.isfinite(values) & (values >= low) & (values <= high)).all():
             return values
-    raise ValueError(f"{name!r} must be finite and within [{low:g}, {high:g}]")
+    bounds = "" if (low, high) == (-math.inf, math.inf) else f" and within [{low:g}, {high:g}]"
+    raise ValueError(f"{name!r} must be finite{bounds}")
 
 
 def saved_names(saved: dict[str, Any], count: int) -> tuple[str, ...] | None:
