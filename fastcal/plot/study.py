@@ -1,4 +1,4 @@
-"""Figures of a study and of a sweep. Each takes ``ax=`` and returns the axes; `save` writes them."""
+"""Figures of a study or a sweep. Each takes ``ax=`` and returns the axes; `save` writes them."""
 
 import io
 import os
@@ -126,7 +126,7 @@ def sweep(
     setting
         One of ``result.varied``; needed only if there are several.
     metric
-        A column of the rows: ``"ece"``, with its 95% interval, ``"win_rate"``, ``"brier"`` and so on.
+        A column of the rows: ``"ece"`` (with 95% intervals), ``"win_rate"``, ``"brier"``, etc.
     stage
         ``"all"`` cases, or the held-out ones: ``"raw"``, after ``"platt"`` or ``"isotonic"``.
     held

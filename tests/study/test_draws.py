@@ -15,7 +15,7 @@ from fastcal.study._simulation import draw
         {"n_replicates": 700, "n_samples": 3, "n_models": 1, "recalibrate_every": 1},
         {"n_replicates": 50, "n_samples": 2049, "n_models": 3, "recalibrate_every": 7},
         {"n_replicates": 2, "n_samples": 65_537, "seed": 2**32 - 1, "recalibrate_every": 10**30},
-        # Gamma shapes below, at and just above 1, on both sides; the extremes give risks of 0 and 1.
+        # Gamma shapes below, at and just above 1, on both sides; extremes give risks of 0 and 1.
         *(
             {"n_replicates": 11, "n_samples": 257, "prevalence": prevalence, "seed": 0}
             for prevalence in (1e-6, 0.02, 1 / 7, 0.143, 0.5, 6 / 7, 0.95, 1 - 1e-6)

@@ -1,4 +1,4 @@
-"""The default study against "Does Ensembling Improve Calibration?", and what its results rest on."""
+"""The default study against "Does Ensembling Improve Calibration?", and what it rests on."""
 
 import numpy as np
 import pytest
