@@ -10,6 +10,7 @@ from fastcal._inputs.groups import read_groups
 from fastcal._ordering import survey
 from fastcal.decisions._stakes import NAMES, check_stakes, read_stakes
 from fastcal.kernels._jit import Array
+from fastcal.uncertainty._rows import Rows
 
 MAX_MODELS = 100
 
@@ -30,10 +31,15 @@ class Compared:
     """Keywords for `decide`, if any were given."""
     n_dropped: int
 
-    @property
-    def has_spread(self) -> bool:
+    def shows_noise(self, weight_kind: str | None) -> bool:
         """Whether there are enough rows or groups for sampling noise to be estimated."""
-        return len(self.y) >= 5 if self.groups is None else len(np.unique(self.groups)) >= 10
+        counts = self.w is not None and weight_kind == "frequency"
+        p = next(iter(self.models.values()))[:, None]
+        try:
+            Rows(self.y, p, self.w, counts=counts, groups=self.groups).settled()
+        except ValueError:
+            return False
+        return True
 
 
 def read_compared(
@@ -53,7 +59,7 @@ def read_compared(
 
     counted = np.ones(sample.n, bool) if w is None else w > 0
     kept = counted.copy()
-    if terms and (missing := check_stakes(terms, sample.omit)) is not None:
+    if terms and (missing := check_stakes(terms, sample.omit, sample.w)) is not None:
         kept &= ~missing
     if sample.omit:
         kept &= ~(np.isnan(sample.p).any(axis=0) | np.isnan(sample.y[0]))
@@ -73,7 +79,7 @@ def read_compared(
         (cut(sample.y[0]) > 0).view(np.uint8),
         models,
         cut(w),
-        cut(codes),
+        codes if codes is None or n_kept == sample.n else np.unique_inverse(codes[kept])[1],
         dict(zip(NAMES, map(cut, terms), strict=False)),
         int(np.count_nonzero(counted)) - n_kept,
     )

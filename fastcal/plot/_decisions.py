@@ -8,7 +8,7 @@ from fastcal import decisions
 from fastcal._inputs import domain_of
 from fastcal.kernels._jit import Array
 from fastcal.plot._compared import Compared, read_compared
-from fastcal.plot._frame import POINTS, finish, label_of, once, reach_of, rule
+from fastcal.plot._frame import POINTS, finish, label_of, once, reach_of, rule, spaced_markers
 from fastcal.plot._style import Axes, axes, next_look
 from fastcal.plot._words import amount
 
@@ -19,6 +19,7 @@ class ProfitTrace(NamedTuple):
     points: Array
     """Rows of rising thresholds from 0, and of the profit from the last threshold up to each."""
     best: tuple[float, float]
+    rule_profit: float
 
 
 def profit(
@@ -38,14 +39,15 @@ def profit(
 ) -> Axes:
     """`profit_curve`, with a marker at its peak and a line at the threshold of `decide`.
 
-    A calibrated model peaks near that line. ``value``, ``cost`` and ``success_rate`` are those of
-    `decide`, and the other parameters those of `reliability`.
+    A calibrated model peaks near that line. The legend gives what following `decide` earns, and
+    the peak, which takes hindsight. ``value``, ``cost`` and ``success_rate`` are those of `decide`,
+    and the other parameters those of `reliability`.
 
     Examples
     --------
     >>> ax = profit([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.2], value=100, cost=30)
     >>> ax.get_legend_handles_labels()[1]
-    ['peak 110 at 0.4', 'Break-even risk, 0.3']
+    ['Model (rule earns 110; peak 110)', 'Rule: act above 0.3']
     """
     data = read_compared(
         y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain_of(from_logits),
@@ -72,27 +74,29 @@ def trace_profit(data: Compared, p: Array) -> ProfitTrace:
         places = np.union1d(thresholds.searchsorted(wanted).clip(max=ranks[-1]), ranks)
         thresholds, profits = thresholds[places], profits[places]
     points = np.array([np.r_[0, thresholds, 1], np.r_[profits[0], profits, 0]])
-    return ProfitTrace(points, (curve.best_threshold, curve.best_profit))
+    return ProfitTrace(points, (curve.best_threshold, curve.best_profit), curve.rule_profit)
 
 
 def draw_profit(
     ax: Axes, traces: dict[str, ProfitTrace], risk: float | None, n_dropped: int = 0
 ) -> Axes:
     """Draw traces, and the break-even ``risk``."""
-    for name, (points, (threshold, peak)) in traces.items():
-        look = next_look(ax)
-        detail = f"peak {amount(peak)} at {threshold:.2g}" if peak > 0 else "never pays"
-        top = [int(points[0].searchsorted(threshold, "right")) - 1] if peak > 0 else []
-        ax.plot(*points, drawstyle="steps-pre", markevery=top, label=label_of(name, detail), **look)
+    for name, (points, (threshold, peak), earned) in traces.items():
+        best = f"peak {amount(peak)}" if peak > 0 else "no threshold pays"
+        label = label_of(name or "Model", f"rule earns {amount(earned)}; {best}")
+        top = [1 + int(points[0, 1:].searchsorted(threshold))] if peak > 0 else []
+        ax.plot(*points, drawstyle="steps-pre", markevery=top, label=label, **next_look(ax))
     rule(ax, "zero", ax.axhline, 0, "-")
     if risk is not None:
-        rule(ax, f"risk {risk}", ax.axvline, risk, "--", f"Break-even risk, {risk:.3g}")
+        rule(ax, f"risk {risk}", ax.axvline, risk, "--", f"Rule: act above {risk:.4g}")
     curves = [line.get_xydata() for line in ax.lines if line.get_drawstyle() == "steps-pre"]
     reach = reach_of([risk or 0, *(curve[:-1, 0] for curve in curves)])
     ax.set_xlim(0, reach)
     least, most = ax.dataLim.intervaly
-    if least < -most < 0:  # acting on everyone can lose so much that the peaks would look flat
-        ax.set_ylim(-most, 1.15 * most)
+    if most > 0:  # acting on everyone can lose so much that the peaks would look flat
+        least = max(least, -most / 2)
+    headroom = 0.1 * len(curves) + 0.15  # for the legend
+    ax.set_ylim(least - 0.03 * (most - least), most + min(headroom, 0.55) * (most - least or 1))
     ax.yaxis.set_major_formatter(lambda tick, _: amount(tick))
     return finish(ax, "Threshold: act at or above this probability", "Profit", n_dropped)
 
@@ -138,7 +142,7 @@ def net_benefit(
     ax = axes(ax)
     for name, curve in curves.items():
         rising = curve.thresholds.argsort()[:: len(curve.thresholds) // (2 * POINTS) + 1]
-        look = next_look(ax) | ({"marker": ""} if len(rising) > 1 else {})
+        look = spaced_markers(ax, name) if len(rising) > 1 else next_look(ax)
         x = curve.thresholds[rising]
         ax.plot(x, curve.net_benefit[rising], label=label_of(name or "Model"), **look)
     once(ax, "treat all", x, curve.treat_all[rising], label="Treat all")

@@ -1,4 +1,4 @@
-"""The parts of a figure around its curves: guides, limits, the legend and the density of scores."""
+"""The parts of a figure around its curves: guides, limits, the legend and histograms."""
 
 import math
 from collections.abc import Iterable
@@ -8,13 +8,18 @@ import numpy as np
 
 from fastcal.kernels._jit import Array
 from fastcal.metrics import reliability_curve
-from fastcal.plot._style import Axes, guide, plain
+from fastcal.plot._style import Axes, guide, next_look, plain
+
+MAX_DRAWN_BINS = 1000
 
 POINTS = 500
 """A long curve is thinned to about twice this many points."""
 
+MOST_SHADED = 3
+"""The bands or filled histograms of more models would cover each other."""
+
 _SMALLEST_REACH = 1e-4
-_LEGEND_ROWS = 6
+_ENTRIES_INSIDE, _LEGEND_ROWS = 7, 20
 
 
 def reach_of(models: Iterable[Any]) -> float:
@@ -26,13 +31,28 @@ def reach_of(models: Iterable[Any]) -> float:
 
 
 def histogram(y: Array, p: Array, w: Array | None, n_bins: int, reach: float) -> Array:
-    """The weight of non-events and of events in ``n_bins`` bins from 0 to ``reach``."""
+    """The weight of non-events and of events in ``n_bins`` bins from 0 to ``reach``.
+
+    One more bin follows if it is not empty, since a prediction equal to the reach falls there.
+    """
     curve = reliability_curve(
         y, p, n_bins=round(n_bins / reach), sample_weight=w, weight_kind="frequency"
     )
-    events = np.nan_to_num(curve.frequency) * curve.count
-    weights = np.array([curve.count - events, events])
-    return np.add.reduceat(weights, np.arange(n_bins), axis=1)  # the last bin holds the reach
+    shown = slice(n_bins + int(curve.count[n_bins : n_bins + 1].any()))
+    events = np.nan_to_num(curve.frequency[shown]) * curve.count[shown]
+    return np.array([curve.count[shown] - events, events])
+
+
+def spaced_markers(ax: Axes, name: str) -> dict[str, Any]:
+    """The next look. Named models get staggered markers, so that curves which coincide all show."""
+    spacing = {"markersize": 5, "markevery": (0.07 * len(ax.lines) % 0.2, 0.2)}
+    return next_look(ax) | (spacing if name else {"marker": ""})
+
+
+def caption(ax: Axes, words: str, x: float, y: float, **look: Any) -> None:
+    """Write at a place given as shares of the axes, unless an earlier call has."""
+    if not any(text.get_gid() == words for text in ax.texts):
+        ax.text(x, y, words, gid=words, transform=ax.transAxes, va="center", **look)
 
 
 def has_line(ax: Axes, name: str) -> bool:
@@ -56,16 +76,24 @@ def label_of(name: str, detail: str = "") -> str | None:
     return plain(f"{name} ({detail})" if name and detail else name or detail) or None
 
 
-def finish(ax: Axes, xlabel: str, ylabel: str, n_dropped: int = 0) -> Axes:
-    """Name the axes where the user has not, and draw the legend."""
+def finish(ax: Axes, xlabel: str, ylabel: str, n_dropped: int = 0, floor: float = 0) -> Axes:
+    """Name the axes where the user has not, and draw the legend: models, then guides.
+
+    The legend stays above ``floor``, a share of the height.
+    """
     ax.set_xlabel(ax.get_xlabel() or xlabel)
     ax.set_ylabel(ax.get_ylabel() or ylabel)
     handles, labels = ax.get_legend_handles_labels()
-    title = f"{n_dropped:,} incomplete {'row' if n_dropped == 1 else 'rows'} left out"
-    if not handles and not n_dropped:
+    entries = sorted(zip(handles, labels, strict=True), key=lambda pair: bool(pair[0].get_gid()))
+    notes = ax.get_legend().get_title().get_text().splitlines() if ax.get_legend() else []
+    if n_dropped:
+        notes.append(f"{n_dropped:,} incomplete {'row' if n_dropped == 1 else 'rows'} left out")
+    if not entries and not notes:
         return ax
-    options: dict[str, Any] = {"title": title, "title_fontsize": "small"} if n_dropped else {}
-    if len(handles) > _LEGEND_ROWS:  # it would hide the curves
+    options: dict[str, Any] = {"title": "\n".join(dict.fromkeys(notes)), "title_fontsize": "small"}
+    options["bbox_to_anchor"] = 0, floor, 1, 1 - floor
+    if len(entries) > _ENTRIES_INSIDE:  # it would hide the curves
         options |= {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
-    ax.legend(handles, labels, **options)
+        options |= {"ncols": math.ceil(len(entries) / _LEGEND_ROWS), "fontsize": "small"}
+    ax.legend([handle for handle, _ in entries], [label for _, label in entries], **options)
     return ax

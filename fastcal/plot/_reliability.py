@@ -6,19 +6,31 @@ import numpy as np
 
 from fastcal import uncertainty
 from fastcal._inputs import domain_of
-from fastcal._inputs.options import check_choice, check_flag, check_number
+from fastcal._inputs.options import check_choice, check_count, check_flag, check_number
 from fastcal.calibrators import fit_isotonic
 from fastcal.kernels._jit import Array
 from fastcal.metrics import reliability_curve
 from fastcal.plot._compared import Compared, read_compared
-from fastcal.plot._frame import finish, has_line, histogram, label_of, once, reach_of
+from fastcal.plot._frame import (
+    MAX_DRAWN_BINS,
+    MOST_SHADED,
+    caption,
+    finish,
+    has_line,
+    histogram,
+    label_of,
+    once,
+    reach_of,
+)
 from fastcal.plot._style import Axes, axes, guide, next_look
 
 _STRATEGIES = {"binned": "uniform", "equal_mass": "quantile", "corp": "corp", "smooth": "smooth"}
 _STRIP, _STRIP_BINS = 0.13, 50  # the share of the height that shows where the scores lie
-_MOST_BANDS = 3  # more would cover each other
 _MOST_MARKERS = 50
 _MARGIN, _SHADE = 1.02, 0.16
+_FINEST_BINS = 10_000  # from 0 to 1; a band draws outcomes for each, empty or not
+_FINEST_BANDWIDTH, _BANDWIDTH_SHARE = 0.002, 0.04
+_BULK = 0.995
 
 FIGURE_SIZE = 5.6, 5.6
 
@@ -32,6 +44,7 @@ class Options(NamedTuple):
     level: float
     weight_kind: str | None
     seed: int
+    bandwidth: float | None = None
 
 
 class Trace(NamedTuple):
@@ -42,14 +55,20 @@ class Trace(NamedTuple):
     limits: Array | None
     """Rows of predicted values, and of the band's lower and upper ends."""
     shares: Array
-    """The share of the predictions in equal bins from 0 to ``reach``."""
+    """The share of the predictions in equal bins, `_STRIP_BINS` of which span ``reach``."""
     reach: float
     options: Options
 
     @property
-    def highest(self) -> Array:
-        ends = self.points[1] if self.limits is None else np.r_[self.points[1], self.limits[2]]
-        return np.nan_to_num(ends)
+    def edges(self) -> Array:
+        return np.arange(len(self.shares) + 1) * self.reach / _STRIP_BINS
+
+    @property
+    def highest(self) -> float:
+        """The curve's top, short of a sparse tail, where one rare event can lift it to 1."""
+        x, frequency = self.points
+        end = self.edges[1:][self.shares.cumsum().searchsorted(_BULK * self.shares.sum())]
+        return float(frequency[: x.searchsorted(end, "right") + 1].max())
 
 
 def reliability(
@@ -58,6 +77,7 @@ def reliability(
     *,
     kind: str = "binned",
     n_bins: int = 10,
+    bandwidth: float | None = None,
     band: str | None = "auto",
     level: float = 0.95,
     distribution: bool = True,
@@ -79,6 +99,12 @@ def reliability(
     kind
         ``"binned"`` or ``"equal_mass"`` for `reliability_curve`, ``"corp"`` for the isotonic fit,
         or ``"smooth"`` for a Gaussian kernel.
+    n_bins
+        The number of bins. Where no prediction exceeds 0.2, the axis ends early, and equal-width
+        bins divide what is shown.
+    bandwidth
+        Of the Gaussian kernel, from 0.002 to 1. By default the smooth ECE but at least 0.02, or a
+        25th of an axis that ends early.
     band
         ``"consistency"`` shades where the curve of a calibrated model would lie; ``"confidence"``
         gives each bin its Wilson interval; None draws neither. ``"auto"`` is ``"consistency"`` for
@@ -105,46 +131,64 @@ def reliability(
     check_choice("kind", kind, _STRATEGIES)
     check_choice("band", band, ("auto", "consistency", "confidence", None))
     level = check_number("level", level, 0, 1, "()")
+    n_bins = check_count("n_bins", n_bins, 1, MAX_DRAWN_BINS)
     if band == "confidence" and (kind in ("corp", "smooth") or groups is not None):
         raise ValueError('band="confidence" needs bins of independent rows; use "consistency"')
+    if bandwidth is not None and kind != "smooth":
+        raise ValueError('bandwidth needs kind="smooth"')
     data = read_compared(
         y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain_of(from_logits),
         label=label, groups=groups,
     )  # fmt: skip
     check_flag("distribution", distribution)
     if band == "auto":
-        band = "consistency" if len(data.models) <= _MOST_BANDS and data.has_spread else None
-    reach = reach_of(data.models.values())
-    options = Options(kind, n_bins, band, level, weight_kind, seed)
+        few = len(data.models) <= MOST_SHADED
+        band = "consistency" if few and data.shows_noise(weight_kind) else None
+    shown = list(data.models.values())
+    if kind == "equal_mass":  # the last bin's mean may lie far below the highest prediction
+        bins = {"n_bins": n_bins, "strategy": "quantile", "weight_kind": "frequency"}
+        curves = (reliability_curve(data.y, p, sample_weight=data.w, **bins) for p in shown)
+        shown = [curve.mean_prob[curve.count > 0] for curve in curves]
+    reach = reach_of(shown)
+    options = Options(kind, n_bins, band, level, weight_kind, seed, bandwidth)
     traces = {name: trace_reliability(data, p, reach, options) for name, p in data.models.items()}
     return draw_reliability(axes(ax, figsize=FIGURE_SIZE), traces, distribution, data.n_dropped)
 
 
 def trace_reliability(data: Compared, p: Array, reach: float, options: Options) -> Trace:
     """The few numbers that one model's diagram is drawn from."""
-    kind, n_bins, band, level, weight_kind, seed = options
+    kind, n_bins, band, level, weight_kind, seed, bandwidth = options
     counts = histogram(data.y, p, data.w, _STRIP_BINS, reach).sum(axis=0)
+    if kind == "binned":
+        n_bins = min(round(n_bins / reach), _FINEST_BINS)
+    if kind == "smooth" and bandwidth is None and reach < 1:
+        bandwidth = max(_BANDWIDTH_SHARE * reach, _FINEST_BANDWIDTH)
     shared: dict[str, Any] = {"sample_weight": data.w, "level": level, "n_bins": n_bins}
     shared["strategy"], limits = _STRATEGIES[kind], None
-    if band is None:  # nothing then depends on what the weights mean
-        weight_kind = weight_kind or "sampling"
+    groups = data.groups
+    if band is None:  # nothing then depends on what the weights mean, or on the groups
+        weight_kind, groups = weight_kind or "sampling", None
     if band == "consistency" or kind == "smooth":
         null = uncertainty.consistency_band(
-            p, y_true=data.y, weight_kind=weight_kind, groups=data.groups, seed=seed, **shared
-        )
-        points = np.array([null.mean_prob, null.frequency])
-        limits = np.array([null.mean_prob, null.lower, null.upper]) if band else None
+            p, y_true=data.y, bandwidth=bandwidth, weight_kind=weight_kind, groups=groups,
+            seed=seed, **shared,
+        )  # fmt: skip
+        points = _filled(null.mean_prob, null.frequency)
+        limits = _filled(null.mean_prob, null.lower, null.upper) if band else None
     if kind == "corp":
         fit = fit_isotonic(data.y, p, smooth=False, sample_weight=data.w)
         points = np.array([fit.x, fit.y])
     elif kind != "smooth":
         curve = reliability_curve(data.y, p, weight_kind=weight_kind, **shared)
-        filled = curve.count > 0
-        points = np.array([curve.mean_prob, curve.frequency])[:, filled]
+        points = _filled(curve.mean_prob, curve.frequency)
         if band == "confidence":
-            limits = np.array([curve.mean_prob, curve.lower, curve.upper])
-        limits = None if limits is None else limits[:, filled]
+            limits = _filled(curve.mean_prob, curve.lower, curve.upper)
     return Trace(points, limits, counts / counts.sum(), reach, options)
+
+
+def _filled(x: Array, *heights: Any) -> Array:
+    """The columns that have data, so that a line joins them across any that do not."""
+    return np.array([x, *heights])[:, ~np.isnan(x)]
 
 
 def draw_reliability(
@@ -152,36 +196,36 @@ def draw_reliability(
 ) -> Axes:
     """Draw traces that were made with the same reach and options."""
     first = next(iter(traces.values()))
-    reach, top = first.reach, reach_of([[first.reach], *(t.highest for t in traces.values())])
+    reach, top = first.reach, reach_of([first.reach, *(t.highest for t in traces.values())])
     if has_line(ax, "diagonal"):
         reach, top = max(reach, ax.get_xlim()[1] / _MARGIN), max(top, ax.get_ylim()[1] / _MARGIN)
-    tallest = max(trace.shares.max() for trace in traces.values())
-    for name, trace in traces.items():
+    alone = len(traces) == 1 and not has_line(ax, "diagonal")
+    n_rows = len(traces) if len(traces) > MOST_SHADED else 1
+    for index, (name, trace) in enumerate(traces.items()):
         look = next_look(ax)
-        _draw_curve(ax, name, trace, look)
+        _draw_curve(ax, name or "Model", trace, look)
         if distribution:
-            _draw_strip(ax, trace, tallest, look["color"], filled=len(traces) <= _MOST_BANDS)
+            _draw_strip(ax, trace, look["color"], index % n_rows, n_rows)
     once(ax, "diagonal", [0, 1], [0, 1], label="Perfect calibration")
-    if first.options.band == "consistency" and not any(p.get_gid() == "key" for p in ax.patches):
-        shade = look["color"] if list(traces) == [""] else guide()["color"]
-        words = f"{100 * first.options.level:g}% range if calibrated"
-        ax.fill([], [], gid="key", label=label_of(words), color=shade, alpha=_SHADE, linewidth=0)
+    _explain_band(ax, first.options, look["color"] if alone else guide()["color"])
 
     ax.set_xlim((1 - _MARGIN) * reach, _MARGIN * reach)
     ax.set_ylim(0, top)
     ticks = [tick for tick in ax.get_yticks() if 0 <= tick <= top * _MARGIN]
-    if distribution or any(patch.get_gid() == "scores" for patch in ax.patches):
+    floor = _STRIP if any(patch.get_gid() == "scores" for patch in ax.patches) else 0
+    if floor:
         ax.set_yticks(ticks)
         ax.set_ylim(-top * (_STRIP + 0.06), top * _MARGIN)
     else:
         ax.set_ylim((1 - _MARGIN) * top, top * _MARGIN)
-    return finish(ax, "Predicted probability", "Observed frequency", n_dropped)
+    return finish(ax, "Predicted probability", "Observed frequency", n_dropped, floor)
 
 
 def _draw_curve(ax: Axes, name: str, trace: Trace, look: dict[str, Any]) -> None:
     x, frequency = trace.points
     binned = trace.options.kind in ("binned", "equal_mass")
-    if len(x) > (_MOST_MARKERS if binned else 1):
+    is_point = np.ptp(x) < trace.reach / 200
+    if not is_point and (len(x) > _MOST_MARKERS or not binned):
         look = look | {"marker": ""}
     ax.plot(x, frequency, label=label_of(name), markersize=5, **look)
     if trace.limits is None:
@@ -189,18 +233,37 @@ def _draw_curve(ax: Axes, name: str, trace: Trace, look: dict[str, Any]) -> None
     colour = look["color"]
     if trace.options.band == "confidence":
         ax.vlines(*trace.limits, color=colour, linewidth=1)
-    elif trace.limits.shape[1] == 1:  # too narrow to shade
-        ax.vlines(*trace.limits, color=colour, alpha=_SHADE, linewidth=12)
+    elif is_point:  # too narrow to shade
+        ax.vlines(*trace.limits.mean(axis=1), color=colour, alpha=_SHADE, linewidth=12)
     else:
-        ax.fill_between(*trace.limits, color=colour, alpha=_SHADE, linewidth=0)
+        ax.fill_between(
+            *trace.limits, facecolor=(colour, _SHADE), edgecolor=(colour, 0.4), linewidth=0.6
+        )
 
 
-def _draw_strip(ax: Axes, trace: Trace, tallest: float, colour: Any, filled: bool) -> None:
-    """A histogram along the bottom, whose height is a share of the axes."""
-    from matplotlib.colors import to_rgba
+def _explain_band(ax: Axes, options: Options, colour: Any) -> None:
+    """One legend entry for the bands of all models, which replaces that of an earlier call."""
+    if options.band is None:
+        return
+    level, look = f"{100 * options.level:g}%", {"gid": options.band, "color": colour}
+    for earlier in ax.get_children():
+        if earlier.get_gid() == options.band:
+            earlier.remove()
+    if options.band == "consistency":
+        words = label_of(f"{level} range if calibrated")
+        ax.fill([], [], label=words, alpha=_SHADE, linewidth=0, **look)
+    else:
+        words = label_of(f"{level} confidence interval")
+        ax.plot([], [], label=words, linestyle="", marker="|", markersize=11, **look)
+
+
+def _draw_strip(ax: Axes, trace: Trace, colour: Any, row: int, n_rows: int) -> None:
+    """A histogram in one of the rows along the bottom, whose heights are shares of the axes."""
     from matplotlib.patches import StepPatch
 
-    heights, edges = _STRIP * trace.shares / tallest, np.linspace(0, trace.reach, _STRIP_BINS + 1)
-    look = {"edgecolor": colour, "facecolor": to_rgba(colour, 0.3), "linewidth": 0.8}
+    base = _STRIP * (1 - (row + 1) / n_rows)
+    heights = base + _STRIP / n_rows * trace.shares / trace.shares.max()
+    look = {"edgecolor": colour, "facecolor": (colour, 0.3), "linewidth": 0.8, "baseline": base}
     place = ax.get_xaxis_transform()
-    ax.add_artist(StepPatch(heights, edges, fill=filled, gid="scores", transform=place, **look))
+    ax.add_artist(StepPatch(heights, trace.edges, gid="scores", transform=place, **look))
+    caption(ax, "Cases", -0.015, _STRIP / 2, ha="right", fontsize="small")

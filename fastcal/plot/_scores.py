@@ -11,10 +11,20 @@ from fastcal.kernels._jit import Array
 from fastcal.kernels._scan import RANKS
 from fastcal.metrics import ace, ece, roc_auc
 from fastcal.plot._compared import Compared, read_compared
-from fastcal.plot._frame import POINTS, finish, histogram, label_of, once, reach_of
+from fastcal.plot._frame import (
+    MAX_DRAWN_BINS,
+    MOST_SHADED,
+    POINTS,
+    caption,
+    finish,
+    histogram,
+    label_of,
+    once,
+    reach_of,
+    rule,
+    spaced_markers,
+)
 from fastcal.plot._style import Axes, axes, next_look
-
-MAX_DRAWN_BINS = 1000
 
 _BIN_COUNTS = 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100
 _NAMED_TICKS = 12
@@ -24,7 +34,7 @@ def distribution(
     y_true: Any,
     y_prob: Any,
     *,
-    n_bins: int = 40,
+    n_bins: int = 20,
     label: Any = None,
     ax: Axes = None,
     sample_weight: Any = None,
@@ -33,7 +43,9 @@ def distribution(
     nan_policy: str = "raise",
     from_logits: bool = False,
 ) -> Axes:
-    """Histograms of the predictions for events and for non-events, each summing to 1.
+    """Histograms of the predictions: upward for events and downward for non-events.
+
+    Each sums to 1, so that a rare class shows as well as a common one.
 
     Parameters
     ----------
@@ -44,9 +56,9 @@ def distribution(
 
     Examples
     --------
-    >>> ax = distribution([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
-    >>> ax.get_legend_handles_labels()[1]
-    ['Events', 'Non-events']
+    >>> ax = distribution([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], n_bins=2)
+    >>> ax.patches[0].get_data().values  # of the events
+    array([0.5, 0.5])
     """
     n_bins = check_count("n_bins", n_bins, 1, MAX_DRAWN_BINS)
     data = read_compared(
@@ -54,20 +66,21 @@ def distribution(
         label=label,
     )  # fmt: skip
     ax, reach = axes(ax), max(reach_of(data.models.values()), n_bins / MAX_BINS)
-    edges = np.linspace(0, reach, n_bins + 1)
     for name, p in data.models.items():
-        non_events, events = histogram(data.y, p, data.w, n_bins, reach)
-        colour = next_look(ax)["color"]
-        other = colour if name else next_look(ax)["color"]
-        for words, weights, look in (
-            ("events", events, {"color": colour, "linestyle": "-"}),
-            ("non-events", non_events, {"color": other, "linestyle": "--"}),
-        ):
-            if weights.any():
-                shares, entry = weights / weights.sum(), words if name else words.capitalize()
-                ax.stairs(shares, edges, label=label_of(name, entry), linewidth=1.5, **look)
-                if len(data.models) == 1:
-                    ax.stairs(shares, edges, fill=True, alpha=0.15, color=look["color"])
+        weights = histogram(data.y, p, data.w, n_bins, reach)
+        totals = weights.sum(axis=1, keepdims=True)
+        non_events, events = weights / np.where(totals > 0, totals, 1)
+        edges, colour = np.arange(len(events) + 1) * reach / n_bins, next_look(ax)["color"]
+        look = {"color": colour, "edgecolor": colour, "facecolor": (colour, 0.15), "linewidth": 1.5}
+        look["fill"] = len(data.models) <= MOST_SHADED
+        ax.stairs(events, edges, label=label_of(name), **look)
+        ax.stairs(-non_events, edges, **look)
+    rule(ax, "zero", ax.axhline, 0, "-")
+    caption(ax, "Events", 0.5, 0.96, ha="center")
+    caption(ax, "Non-events", 0.5, 0.04, ha="center")
+    tallest = 1.2 * abs(ax.dataLim.intervaly).max()
+    ax.set_ylim(-tallest, tallest)
+    ax.yaxis.set_major_formatter(lambda tick, _: f"{abs(round(tick, 12)):g}")
     return finish(ax, "Predicted probability", "Share of the class", data.n_dropped)
 
 
@@ -151,7 +164,7 @@ def roc(
     areas = [roc_auc(data.y, p, sample_weight=data.w) for p in data.models.values()]
     ax = axes(ax, figsize=(5.6, 5.2))
     for (name, p), area in zip(data.models.items(), areas, strict=True):
-        look = next_look(ax) | {"marker": ""}
+        look = spaced_markers(ax, name)
         ax.plot(*_roc_points(data, p), label=label_of(name, f"AUC {area:.3f}"), **look)
     once(ax, "diagonal", [0, 1], [0, 1], label="Chance")
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))

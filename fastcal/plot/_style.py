@@ -45,7 +45,10 @@ def next_look(ax: Axes) -> dict[str, Any]:
     probe.remove()
     colour, marker = _substitute(probe.get_color()), probe.get_marker()
     if marker == "None":
-        marker = MARKERS[COLOURS.index(colour)] if colour in COLOURS else "o"
+        marked = [line for line in ax.lines if line.get_marker() in set(MARKERS)]
+        taken = len({(str(line.get_color()), line.get_marker()) for line in marked})
+        # Shifted in each round, so that a colour comes back with another marker.
+        marker = MARKERS[(taken + taken // len(MARKERS)) % len(MARKERS)]
     return {"color": colour, "linestyle": probe.get_linestyle(), "marker": marker}
 
 
@@ -74,7 +77,7 @@ def _cycle(settings: Any) -> list[Any]:
 
 
 def _substitute(colour: Any) -> Any:
-    from matplotlib.colors import to_hex
-
-    stock = [to_hex(each) for each in _cycle(pyplot().rcParamsDefault)]
-    return COLOURS[stock.index(to_hex(colour))] if to_hex(colour) in stock else colour
+    """Ours for one of matplotlib's default colours, unless the user has chosen it."""
+    stock = _cycle(pyplot().rcParamsDefault)
+    untouched = _cycle(pyplot().rcParams) == stock and isinstance(colour, type(stock[0]))
+    return COLOURS[stock.index(colour)] if untouched and colour in stock else colour
