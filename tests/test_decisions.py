@@ -126,6 +126,11 @@ def test_long_profit_curves_follow_the_definition(decimals):
     assert curve.rule_profit == gain[decide(p, **stakes)].sum()
 
 
+def test_a_row_without_weight_may_hold_any_stakes():
+    stakes = {"value": [100, None, 100], "cost": [10, -1, 20], "sample_weight": [1, 0, 2]}
+    assert profit_curve([1, 1, 0], [0.9, 0.5, 0.1], **stakes).profit.tolist() == [0, 90, 50]
+
+
 def test_acting_on_nobody_can_be_best():
     curve = profit_curve([0, 0], [0.9, 1.0], **VOUCHER)
     assert (curve.best_threshold, curve.best_profit, curve.rule_profit) == (np.inf, 0, -100)
@@ -156,7 +161,9 @@ def test_net_benefit_matches_dcurves(thresholds):
     table = dcurves.dca(pd.DataFrame({"y": y, "p": p}), "y", ["p"], **options)
     ours = net_benefit(y, p, **options)
     assert_matches(ours.thresholds, table.threshold[table.model == "p"].to_numpy())
-    assert_matches(ours.net_benefit, table.net_benefit[table.model == "p"].to_numpy())
+    # dcurves moves a risk of exactly 0 below the threshold 0, where we treat everyone.
+    theirs = table.net_benefit[table.model == "p"].to_numpy()
+    assert_matches(ours.net_benefit, np.where(ours.thresholds == 0, y.mean(), theirs))
     assert_matches(ours.treat_all, table.net_benefit[table.model == "all"].to_numpy())
 
 

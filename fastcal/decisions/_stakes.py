@@ -52,8 +52,8 @@ def _read(name: str, stake: Any, n: int, high: float, ends: str) -> Any:
     return frozen(array)
 
 
-def check_stakes(stakes: Stakes, omit: bool) -> Array | None:
-    """Raise for the first bad entry. Give the cases with one missing, if there are any."""
+def check_stakes(stakes: Stakes, omit: bool, w: Array | None = None) -> Array | None:
+    """Raise for the first bad entry that has weight. Give any cases with one missing."""
     missing = None
     for name, stake, (low, high, rule) in zip(NAMES, stakes, _LIMITS, strict=True):
         if isinstance(stake, float):
@@ -62,6 +62,8 @@ def check_stakes(stakes: Stakes, omit: bool) -> Array | None:
         if low <= least and most <= high and math.isfinite(most - least):
             continue
         locate = faults.locator(stake.shape)
+        if w is not None:
+            stake = np.where(w.any(axis=0), stake, 0)
         if (bad := (stake < low) | (stake > high) | np.isinf(stake)).any():
             raise ValueError(
                 f"{name} must {rule}, but is {faults.first(stake, bad)} at {locate(bad)}"

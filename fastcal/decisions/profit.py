@@ -60,7 +60,7 @@ def profit_curve(
     stakes = read_stakes(value, cost, success_rate, sample.n)
     per_case = np.ndarray in map(type, stakes)
     surveyed = survey(sample)
-    if per_case and (missing := check_stakes(stakes, sample.omit)) is not None:
+    if per_case and (missing := check_stakes(stakes, sample.omit, sample.w)) is not None:
         sample = sample.replace(p=frozen(np.where(missing, np.nan, sample.p)))
         surveyed = survey(sample)
     ordered = order(sample, surveyed, positions=per_case)
