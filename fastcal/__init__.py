@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 
 _IMPORT_PID = _os.getpid()  # tells kernels, which load later, of a fork in between
 
-# A module is imported when one of its names is first used. The names are its `__all__`.
+# A module is imported when one of its names is first used.
 _EXPORTS = {
     "metrics": "ece mce ace smooth_ece brier_score log_loss roc_auc average_precision "
     "binned_metrics brier_decomposition corp_decomposition reliability_curve calibration_line "
@@ -23,14 +23,14 @@ _EXPORTS = {
     "selection": "select_strategy Selection Strategy Table Candidate",
     "loading": "load",
     "decisions": "decide profit_curve net_benefit ProfitCurve NetBenefit",
-    "reporting": "report",
+    "reporting": "report Report",
     "streaming": "Accumulator AccumulatedMetrics",
     "grouping": "by_group GroupedMetric",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 _MODULES = ("kernels", "multiclass", "plot", "reference", "sklearn", "study")
 
-if _typing.TYPE_CHECKING:
+if _typing.TYPE_CHECKING:  # A star will do where the module's `__all__` is its entry above.
     from fastcal import kernels as kernels
     from fastcal import multiclass as multiclass
     from fastcal import plot as plot
@@ -39,13 +39,19 @@ if _typing.TYPE_CHECKING:
     from fastcal import study as study
     from fastcal.calibrators import *  # noqa: F403
     from fastcal.calibrators.pool import *  # noqa: F403
-    from fastcal.calibrators.temperature import *  # noqa: F403
+    from fastcal.calibrators.temperature import TemperatureCalibrator as TemperatureCalibrator
+    from fastcal.calibrators.temperature import fit_temperature as fit_temperature
     from fastcal.decisions import *  # noqa: F403
     from fastcal.grouping import *  # noqa: F403
     from fastcal.loading import *  # noqa: F403
     from fastcal.metrics import *  # noqa: F403
-    from fastcal.pooling import *  # noqa: F403
-    from fastcal.reporting import *  # noqa: F403
+    from fastcal.pooling import arithmetic_mean as arithmetic_mean
+    from fastcal.pooling import geometric_mean as geometric_mean
+    from fastcal.pooling import logit_mean as logit_mean
+    from fastcal.pooling import median as median
+    from fastcal.pooling import trimmed_mean as trimmed_mean
+    from fastcal.reporting import Report as Report
+    from fastcal.reporting import report as report
     from fastcal.selection import *  # noqa: F403
     from fastcal.streaming import *  # noqa: F403
     from fastcal.uncertainty import *  # noqa: F403

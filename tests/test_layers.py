@@ -116,19 +116,17 @@ def test_help_and_star_imports_need_no_optional_package():
     """)
 
 
-@pytest.mark.parametrize("home", fastcal._EXPORTS)
-def test_the_package_exports_what_its_modules_do(home):
-    assert set(fastcal._EXPORTS[home].split()) == set(import_module(f"fastcal.{home}").__all__)
-
-
 def test_type_checkers_see_every_public_name_and_no_other(tmp_path):
     mypy = pytest.importorskip("mypy.api")
     names = [*fastcal._HOMES, *(f"{module}.__name__" for module in fastcal._MODULES)]
-    lines = ["import fastcal", *(f"reveal_type(fastcal.{name})" for name in names), "fastcal.eec"]
+    inside = {name for home in fastcal._EXPORTS for name in dir(import_module(f"fastcal.{home}"))}
+    others = {name for name in inside - {*dir(fastcal)} if name[0] != "_"}
+    lines = ["import fastcal", *(f"reveal_type(fastcal.{name})" for name in names)]
+    lines += [f"fastcal.{name}" for name in others]
     (tmp_path / "mypy.ini").write_text(f"[mypy]\nmypy_path = {ROOT}\n", encoding="utf-8")
     options = ["--no-site-packages", "--follow-imports=silent", "--no-implicit-reexport"]
     options += [f"--config-file={tmp_path / 'mypy.ini'}", f"--cache-dir={tmp_path}"]
     report = mypy.run([*options, "-c", "\n".join(lines)])[0]
-    assert re.findall(r"error: (.*?)  ", report) == ['Module has no attribute "eec"']
+    assert set(re.findall(r'error: .*?attribute "(\w+)"', report)) == others
     revealed = re.findall(r'Revealed type is "(.*)"', report)
     assert len(revealed) == len(names) and "Any" not in revealed
