@@ -80,6 +80,7 @@ INTERVALS = [
     Study("ECE", "overconfident", method="percentile"),
     *studies("ECE", "overconfident, too low, rare, local"),
     *studies("ACE, smooth ECE, MCE, l2 ECE", "overconfident, rare"),
+    Study("MCE", "too high"),
     *studies("ECE", "overconfident", EVERY_DESIGN),
     *studies("ACE, smooth ECE, MCE", "too low", "correlated groups, case-control"),
     *studies("top-label ECE, classwise ECE, multiclass log loss", "classes"),

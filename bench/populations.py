@@ -71,6 +71,7 @@ def _classes() -> Callable[[float], Population]:
 SHAPES = {
     "overconfident": lambda: _pulled(_beta(2, 2), 0.5),
     "too low": lambda: _pulled(_beta(2, 5), 1.0),
+    "too high": lambda: _pulled(_beta(2, 5), 0.0),
     "rare": lambda: _pulled(_beta(0.5, 10), 1.0),
     "local": lambda: _pulled(p := _beta(1, 1), np.where(p < 0.7, p, 0.0)),
     "equal pair": lambda: _pair(False),
