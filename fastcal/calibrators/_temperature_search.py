@@ -70,7 +70,7 @@ class MatrixRows(NamedTuple):
         step = tile_rows(self.n_classes, matrix[1])
         sums = np.empty((count_chunks(self.n, step), passes.MOMENTS_WIDTH))
         work = passes.probability_pass if eps else passes.logit_pass
-        job = matrix, step, self.ends, self.w, (scale, eps), sums
+        job = matrix, step, self.ends, None if self.w is None else self.w[None], (scale, eps), sums
         launch(work, len(sums), 4 * self.n * self.n_classes, *job)
         with np.errstate(over="ignore"):
             return np.add.reduce(sums).tolist()

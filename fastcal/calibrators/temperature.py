@@ -28,6 +28,8 @@ from fastcal.kernels._jit import Array
 from fastcal.kernels._scan import PROBABILITIES, RANKS, TOTAL
 from fastcal.kernels._survey import SQUARED_WEIGHT
 
+__all__ = ["TemperatureCalibrator", "fit_temperature"]
+
 
 @record
 class TemperatureCalibrator(Fitted):

@@ -23,7 +23,7 @@ from fastcal.kernels._class_sweep import (
     upright,
 )
 from fastcal.kernels._jit import Array, Kernel, inline, kernel, summing_kernel
-from fastcal.kernels._scan import named_after, reducer
+from fastcal.kernels._scan import named_after, part, reducer
 from fastcal.kernels._vector import decay, larger, log_normal, logit, sum_logs, weight_at
 
 # Weighted sums over rows: how far the true class's logit is behind the greatest, unscaled; minus
@@ -66,11 +66,6 @@ def _add_rows(state: Array, own: Array, w: Any, eps: float, sums: Array) -> None
     sums[LOG_TOTAL] = sum_logs(state[FIRST : FIRST + own.size], w)
 
 
-@inline
-def _stretch(w: Any, start: int, stop: int) -> Any:
-    return None if w is None else w[start:stop]
-
-
 def _matrix_pass(step: Kernel) -> Kernel:
     sweep = sweeper(step, (0.0, 0.0, 0.0, 0.0))
 
@@ -86,7 +81,7 @@ def _matrix_pass(step: Kernel) -> Kernel:
             for i in range(top.size):
                 state[ARGUMENT + i] = _as_logit(top[i], settings[1])
             sweep(upright(tile, scratch), state, settings)
-            _add_rows(state, ends[1, start:stop], _stretch(w, start, stop), settings[1], sums[piece])
+            _add_rows(state, ends[1, start:stop], part(w, 0, start, stop), settings[1], sums[piece])
 
     named_after(step, work).__qualname__ += "_pass"
     return kernel(work)
