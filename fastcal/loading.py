@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-import fastcal.multiclass  # noqa: F401  (registers its kinds, and temperature's)
+import fastcal.multiclass  # registers its kinds, and temperature's
 import fastcal.selection  # noqa: F401  (registers pools and strategies)
 from fastcal.calibrators._saving import MAX_FILE_BYTES, parse
 
