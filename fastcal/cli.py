@@ -108,15 +108,15 @@ def _read_settings(arguments: argparse.Namespace) -> dict[str, Any]:
         if (value := getattr(arguments, name)) is not None:
             settings[name] = value[0] if isinstance(value, list) and len(value) == 1 else value
     if arguments.pools:
-        groups = {name: [name] for name in study.POOLS}
+        groups: dict[str, Sequence[str]] = {name: [name] for name in study.POOLS}
         groups |= {"paper": study.PAPER_POOLS, "all": study.POOLS}
         built_in = {word: {name: name for name in names} for word, names in groups.items()}
         settings["pools"] = _choose("--pools", arguments.pools, built_in)
     if arguments.distortions:
         # These differ between the sets, so they can be named only where there is one.
         models = study.PROFILES.get(str(settings.get("profiles", "paper")), {})
-        built_in = {name: {name: distort} for name, distort in models.items()}
-        settings["distortions"] = _choose("--distortions", arguments.distortions, built_in)
+        named = {name: {name: distort} for name, distort in models.items()}
+        settings["distortions"] = _choose("--distortions", arguments.distortions, named)
     return settings
 
 

@@ -162,7 +162,8 @@ def draw_replicates(
     ``binomial(1, risk)`` and each model's ``standard_normal``. Replicates ``split``,
     ``split + every`` and so on then take a ``permutation`` for the next row of the orders.
     """
-    (words, marks), (risk, y, errors, orders) = borrowed(source), borrowed(drawn)
+    arrays: Any = borrowed(source + drawn)
+    words, marks, risk, y, errors, orders = arrays
     at, spare, points, n_splits = int(marks[0]), marks[1], floats((3, _N // 4 + 4)), 0
     for row in range(len(risk)):
         event = 0.0

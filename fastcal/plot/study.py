@@ -201,6 +201,7 @@ def _listing(ax: Axes, names: Sequence[str], label: str) -> Axes:
     ax.set_yticks(range(len(names)), [plain(name) for name in names])
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.set_xlabel(plain(label))
+    ax.locator_params("x", nbins=6)  # long names leave little room
     return ax
 
 

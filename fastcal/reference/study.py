@@ -6,6 +6,7 @@
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from types import SimpleNamespace
 
 import numpy as np
@@ -21,7 +22,7 @@ MODELS = {
     "shifted_high": lambda p: np.clip(p + 0.15, 0, 1),
     "shifted_low": lambda p: np.clip(p - 0.15, 0, 1),
 }
-POOLS = {
+POOLS: dict[str, Callable] = {
     "mean": arithmetic_mean,
     "trimmed_mean": trimmed_mean,
     "median": median,
@@ -59,7 +60,8 @@ def run(
         return y, {"true_risk": p} | models | {name: pool(P) for name, pool in POOLS.items()}
 
     rng, fresh = np.random.RandomState(seed), np.random.RandomState([seed, 1])
-    methods, held_out = defaultdict(list), defaultdict(lambda: defaultdict(list))
+    methods = defaultdict(list)
+    held_out: dict[str, dict[str, list]] = defaultdict(lambda: defaultdict(list))
     for index in range(n_replicates):
         y, forecasts = replicate(rng, n_samples)
         y_fit, fitting = replicate(fresh, n_calibration) if n_calibration else (y, forecasts)

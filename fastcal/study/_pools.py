@@ -1,7 +1,7 @@
 """The ensembles that a study can compare."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Cases(NamedTuple):
 def _fitted(method: str) -> Callable[[Cases], Array]:
     def pool(cases: Cases) -> Array:
         fresh, pooled = slice(cases.n_scored, None), np.empty(cases.y.shape)
-        options = {"k": min(3, len(cases.P))} if method == "best" else {}
+        options: dict[str, Any] = {"k": min(3, len(cases.P))} if method == "best" else {}
         for row, y in enumerate(cases.y):
             P = cases.P[:, row]
             fit = fastcal.fit_pool(y[fresh], P[:, fresh].copy(), method=method, **options)

@@ -96,7 +96,8 @@ def simulate(settings: Settings, advance: Callable[[int], None]) -> Study:
     # Drawing takes longer than scoring, so more threads for the kernels would only hinder it.
     with serial_kernels(), closing(draw_ahead(settings)) as batches:
         for draws in batches:
-            cases, split = predict(settings, draws), []
+            cases = predict(settings, draws)
+            split: list[Array] = []
             y, rows = np.ascontiguousarray(cases.y[:, :n]), _split_rows(settings, draws.splits)
             for columns, p in _forecasts(settings, cases):
                 scores = _score(y, np.ascontiguousarray(p[..., :n]), settings.n_bins)

@@ -1,6 +1,6 @@
 """The random draws, in the paper's order, and the predictions made from them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -49,7 +49,7 @@ def draw(settings: Settings) -> Iterator[Draws]:
         yield Draws(first, risk, y, errors, dict(zip(rows, orders, strict=True)))
 
 
-def draw_ahead(settings: Settings) -> Iterator[Draws]:
+def draw_ahead(settings: Settings) -> Generator[Draws, None, None]:
     """As `draw`, on a thread that stays a batch ahead. One stream cannot be shared out further."""
     batches = draw(settings)
     with ThreadPoolExecutor(1) as thread:

@@ -40,12 +40,12 @@ _NEVER_VARIED = ("distortions", "pools")
 class Sweep:
     """What `sweep` returns."""
 
-    rows: list[dict[str, Any]] = field(repr=False)
-    """One for each cell, method and stage; ``pandas.DataFrame(rows)`` takes them as they are."""
     varied: tuple[str, ...]
     crossed: bool
     """Whether the settings were combined in every way, rather than varied one at a time."""
     n_cells: int
+    rows: list[dict[str, Any]] = field(repr=False)
+    """One for each cell, method and stage; ``pandas.DataFrame(rows)`` takes them as they are."""
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """The rows as CSV text, also written to ``path`` in one step if that is given.
@@ -92,14 +92,14 @@ def sweep(*, n_jobs: int | None = None, **settings: Any) -> Sweep:
         listed = lists.pop(name, None)
         if isinstance(settings.get(name), Iterator):  # every cell reads it again
             settings[name] = listed
-    varied = lists or {name: values for name, values in LIMITS.items() if name not in settings}
+    varied = lists or {name: list(LIMITS[name]) for name in LIMITS if name not in settings}
     grids = [lists] if lists or not varied else [{name: varied[name]} for name in varied]
     cells = [
         (" ".join(grid), Settings(**settings | changes))
         for grid in grids
         for changes in _combinations(grid)
     ]
-    return Sweep(_run_cells(cells, n_jobs), tuple(varied), bool(lists), len(cells))
+    return Sweep(tuple(varied), bool(lists), len(cells), _run_cells(cells, n_jobs))
 
 
 def _combinations(grid: dict[str, Any]) -> Iterator[dict[str, Any]]:
