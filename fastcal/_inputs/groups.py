@@ -138,7 +138,7 @@ def _read_dense(keys: Array) -> Slots | None:
     most = max(len(keys) >> 7, 64)
     # Read as unsigned, a negative key is large; so one pass settles the usual case.
     low, high = 0, int(index.view(f"u{index.itemsize}").max())
-    if high > min(most, 127 if index.itemsize == 1 else 32767 if index.itemsize == 2 else most):
+    if high > min(most, 2 ** (8 * index.itemsize - 1) - 1):
         low, high = int(index.min()), int(index.max())
         if high - low > most or max(-low, high) >= 1 << 62:
             return None

@@ -44,12 +44,13 @@ def _number_rows(
     for i in range(row, codes.size):
         mixed = _hash(words, i)
         at = shift_right(mixed, 64 - bits)
-        while (code := table[np.uint64(at), 1] - 1) >= 0:
-            if table[np.uint64(at), 0] == mixed and (
-                words.shape[1] == 1 or _same(words, i, firsts[np.uint64(code)])
-            ):
-                break
+        code = table[np.uint64(at), 1] - 1
+        while code >= 0 and not (
+            table[np.uint64(at), 0] == mixed
+            and (words.shape[1] == 1 or _same(words, i, firsts[np.uint64(code)]))
+        ):
             at = (at + 1) & mask
+            code = table[np.uint64(at), 1] - 1
         if code < 0:
             if n == room:
                 return i, n

@@ -127,7 +127,7 @@ def test_large_integers_with_nulls_stay_apart(holder, n):
     ],
 )
 def test_every_spelling_of_missing(groups):
-    assert read_slots(groups, 3, omit=True).codes().tolist()[:2] == [0, -1]
+    assert (read_slots(groups, 3, omit=True).codes() < 0).tolist() == [False, True, False]
     with pytest.raises(ValueError, match="groups is missing at position 1"):
         read_groups(groups, 3)
 
