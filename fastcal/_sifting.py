@@ -13,7 +13,7 @@ import numpy as np
 from fastcal._inputs import Sample
 from fastcal._inputs.sample import frozen
 from fastcal.kernels import _buckets
-from fastcal.kernels._buckets import KEPT_SCORE, KEPT_WIDTH
+from fastcal.kernels._buckets import KEPT_HEIGHT
 from fastcal.kernels._chart import Chart, draw_chart, find_buckets, last_scores_before
 from fastcal.kernels._jit import Array
 from fastcal.kernels._launcher import CHUNK, count_chunks, count_threads, launch
@@ -26,26 +26,34 @@ MAX_KEPT = 1 << 22
 
 _EXAMPLES = 1 << 15
 _MAX_LEVELS = 6
-_NO_RUNS = np.empty(0, np.int32)
+_PIECES = 8
+_NO_RUNS = np.empty(0, np.uint32)
 
 Marker = Callable[[Array], Array]
 """From the buckets' counts, says which buckets must keep their rows."""
 
-Kept = tuple[Array, Array] | None
-"""Kept rows and the runs' moments; None where the rows were too many."""
+Kept = tuple[list[Array], Array] | None
+"""Blocks of kept rows, and the runs' moments; None where the rows were too many."""
 
 
-def _count(chart: Chart, sample: Sample) -> Array:
+def _place(chart: Chart, sample: Sample) -> tuple[Sample, Array]:
+    """The converted sample, and each row's cell."""
+    sample, cells = sample.converted(), np.empty(sample.n, np.uint32)
+    job = sample.y, sample.p, sample.w, chart, cells
+    launch(_buckets.place_rows, count_chunks(sample.n), 3 * sample.n, *job)
+    return sample, cells
+
+
+def _count(chart: Chart, sample: Sample, cells: Array) -> Array:
     """Each bucket's weight of non-events and events."""
-    sample, width = sample.converted(), 2 * int(chart.starts[-1])
-    # Every piece has its own cells, so there are few. Only sums of weights depend on how many.
+    width = 2 * int(chart.starts[-1])
+    # Every piece has its own counts, so there are few. Only sums of weights depend on how many.
     n_pieces = min(sample.n // (4 * width) + 1, 8) if sample.weighted else count_threads()
     chunk = min(count_chunks(sample.n, n_pieces + n_pieces % 2 * sample.weighted), 1 << 31)
     n_pieces = count_chunks(sample.n, chunk)
-    cells = np.empty((n_pieces, width), np.float64 if sample.weighted else np.uint32)
-    job = sample.y, sample.p, sample.w, chunk, chart, cells
-    launch(_buckets.count_rows, n_pieces, 4 * sample.n, *job)
-    return np.add.reduce(cells[:, :-2], dtype=np.float64).reshape(-1, 2)
+    counts = np.empty((n_pieces, width), np.float64 if sample.weighted else np.uint32)
+    launch(_buckets.count_rows, n_pieces, 2 * sample.n, cells, sample.w, chunk, counts)
+    return np.add.reduce(counts[:, :-2], dtype=np.float64).reshape(-1, 2)
 
 
 def _narrow(counts: Array, weighted: bool) -> Array:
@@ -54,7 +62,7 @@ def _narrow(counts: Array, weighted: bool) -> Array:
 
 
 def _count_chunk(chart: Chart, chunk: Sample) -> Array:
-    return _narrow(_count(chart, chunk), chunk.weighted)
+    return _narrow(_count(chart, *_place(chart, chunk)), chunk.weighted)
 
 
 def _add_counts(parts: list[Array]) -> Array:
@@ -62,36 +70,41 @@ def _add_counts(parts: list[Array]) -> Array:
 
 
 def _keep(
-    chart: Chart, marked: Array, runs: Array, scale: float, share: float, sample: Sample
+    marked: Array, runs: Array, scale: float, share: float, sample: Sample, cells: Array
 ) -> Kept:
     """The marked buckets' rows, if they are no more than a ``share`` of any piece."""
-    sample = sample.converted()
-    chunk = max(CHUNK, count_chunks(sample.n, 16))
+    chunk = max(CHUNK, count_chunks(sample.n, _PIECES))
     n_pieces = count_chunks(sample.n, chunk)
-    kept = np.empty((n_pieces, int(chunk * share) + TILE, KEPT_WIDTH))
+    kept = np.empty((n_pieces, KEPT_HEIGHT, int(chunk * share) + TILE))
     n_kept, moments = np.empty(n_pieces, np.intp), np.empty((n_pieces, runs.max(initial=0) + 1))
-    job = sample.y, sample.p, sample.w, chunk, chart, marked, runs, scale, kept, n_kept, moments
-    launch(_buckets.keep_rows, n_pieces, 4 * sample.n, *job)
+    job = cells, sample.p, sample.w, chunk, marked, runs, scale, kept, n_kept, moments
+    launch(_buckets.keep_rows, n_pieces, 2 * sample.n, *job)
     if n_kept.min() < 0:
         return None
-    rows = [own[:n] for own, n in zip(kept, n_kept.tolist(), strict=True)]
-    return np.concatenate(rows), moments[:, 1:].sum(axis=0)
+    blocks = [own[:, :n] for own, n in zip(kept, n_kept.tolist(), strict=True)]
+    return blocks, moments[:, 1:].sum(axis=0)
 
 
-def _keep_chunk(keep: Callable[[Sample], Kept], limit: int, chunk: Sample) -> Kept:
-    return _join_kept(limit, [keep(chunk)])
+def _keep_chunk(chart: Chart, keep: Callable[..., Kept], limit: int, chunk: Sample) -> Kept:
+    return _join_kept(limit, [keep(*_place(chart, chunk))])
 
 
 def _join_kept(limit: int, parts: list[Kept]) -> Kept:
-    if any(part is None for part in parts):
+    whole = [part for part in parts if part is not None]
+    if len(whole) < len(parts):
         return None
-    row_parts, moments = zip(*parts, strict=True)
-    rows = np.concatenate(row_parts)
-    scores, index = np.unique(rows[:, KEPT_SCORE], return_inverse=True)
+    outcomes, scores, weights = np.hstack([block for blocks, _ in whole for block in blocks])
+    scores, index = np.unique(scores, return_inverse=True)
     if len(scores) > limit:
         return None
-    weights = (np.bincount(index, column, len(scores)) for column in rows.T[1:])
-    return np.column_stack([scores, *weights]), sum(moments)
+    weights = np.bincount(2 * index + (outcomes > 0), weights, 2 * len(scores)).reshape(-1, 2)
+    return [_as_kept(scores, weights)], np.sum([moments for _, moments in whole], axis=0)
+
+
+def _as_kept(scores: Array, weights: Array) -> Array:
+    """Rows for the outcomes that each score has, given its weight of both."""
+    index, outcomes = weights.nonzero()
+    return np.array([outcomes, scores[index], weights[index, outcomes]])
 
 
 def _split(chart: Chart, counts: Array, marked: Array, n_buckets: int) -> tuple[Chart, Array]:
@@ -104,11 +117,11 @@ def _split(chart: Chart, counts: Array, marked: Array, n_buckets: int) -> tuple[
     return finer, marked.repeat(parts)
 
 
-def _share_kept(chart: Chart, marked: Array, examples: Array) -> float:
-    """About what share of the rows would be kept. Scores seen twice are ties, which take no room."""
+def _shares_kept(chart: Chart, marked: Array, examples: Array) -> tuple[float, float]:
+    """About what share of the rows is marked, and what share is so and has no tie to join."""
     chosen = np.sort(examples[marked[find_buckets(chart, examples)]])
-    differs = chosen[1:] != chosen[:-1]
-    return np.count_nonzero(differs[1:] & differs[:-1]) / max(len(examples), 1)
+    differs, n = chosen[1:] != chosen[:-1], max(len(examples), 1)
+    return (len(chosen) + 8) / n, np.count_nonzero(differs[1:] & differs[:-1]) / n
 
 
 def sift(
@@ -128,39 +141,47 @@ def sift(
         if sample.lazy:
             counts = sample.fold(partial(_count_chunk, chart), _add_counts).astype(np.float64)
         else:
-            counts = _count(chart, sample)
+            sample, cells = _place(chart, sample)
+            counts = _count(chart, sample, cells)
         marked = np.append(mark(counts), False) & in_doubt
-        worth_trying = level == _MAX_LEVELS or _share_kept(chart, marked, examples) <= affordable
-        if worth_trying and (short := _gather(sample, chart, counts, marked, (low, high), means)):
+        at_most, likely = _shares_kept(chart, marked, examples)
+        if sample.lazy:
+            gather = partial(_gather_chunks, chart, sample)
+        else:  # in sorted input, one piece may hold them all
+            gather = partial(_gather, min(1.5 * _PIECES * at_most, 1 / 4), sample, cells)
+        worth_trying = level == _MAX_LEVELS or likely <= affordable
+        if worth_trying and (short := _shorten(gather, chart, counts, marked, (low, high), means)):
             return short
         chart, in_doubt = _split(chart, counts, marked, n_buckets)
     if sample.lazy:
         raise ValueError(
-            f"an exact result depends on the order of more than {MAX_KEPT:,} distinct scores, which "
-            "is too many to gather from Dask; round the scores, use fewer bins, or call .compute()"
+            f"an exact result depends on the order of more than {MAX_KEPT:,} distinct scores, "
+            "too many to gather from Dask; round the scores, use fewer bins, or call .compute()"
         )
     return sample
 
 
-def _gather(
-    sample: Sample, chart: Chart, counts: Array, marked: Array, limits: tuple[float, float],
-    means: bool,
+def _gather(share: float, sample: Sample, cells: Array, keep: Callable[..., Kept]) -> Kept:
+    return keep(share, sample, cells)
+
+
+def _gather_chunks(chart: Chart, sample: Sample, keep: Callable[..., Kept]) -> Kept:
+    job = partial(_keep_chunk, chart, partial(keep, 1.0), MAX_KEPT)
+    return sample.fold(job, partial(_join_kept, MAX_KEPT))
+
+
+def _shorten(
+    gather: Callable[..., Kept], chart: Chart, counts: Array, marked: Array,
+    limits: tuple[float, float], means: bool,
 ) -> Sample | None:  # fmt: skip
     """The marked buckets' rows and one score for each run of the others; None if too many."""
-    runs, ends, pooled = _buckets.join_runs(counts, marked)
+    runs, ends, weights = _buckets.join_runs(counts, marked)
     scale = 1.0 if max(map(abs, limits)) < 1e150 else 2.0**-530  # so that no moment overflows
-    keep = partial(_keep, chart, marked, runs if means else _NO_RUNS, scale)
-    if sample.lazy:
-        job = partial(_keep_chunk, partial(keep, 1.0), MAX_KEPT)
-        kept = sample.fold(job, partial(_join_kept, MAX_KEPT))
-    else:
-        kept = keep(1 / 3, sample)
-    if kept is None:
+    if (kept := gather(partial(_keep, marked, runs if means else _NO_RUNS, scale))) is None:
         return None
-    pooled[:, KEPT_SCORE] = last = last_scores_before(chart, ends[:, 1].copy(), limits[1])
+    scores = last_scores_before(chart, ends[:, 1].copy(), limits[1])
     if means:
         first = np.nextafter(last_scores_before(chart, ends[:, 0].copy(), limits[1]), np.inf)
-        mean = kept[1] / pooled[:, 1:].sum(axis=1) / scale
-        pooled[:, KEPT_SCORE] = np.minimum(np.maximum(mean, first), last)
-    y, p, w = map(frozen, _buckets.spell_out(np.concatenate([kept[0], pooled])))
+        scores = np.minimum(np.maximum(kept[1] / weights.sum(axis=1) / scale, first), scores)
+    y, p, w = frozen(np.concatenate([*kept[0], _as_kept(scores, weights)], axis=1))[:, None]
     return Sample().replace(y=y, p=p, w=w, n=p.shape[1], domain=RANKS)

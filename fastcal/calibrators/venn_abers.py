@@ -45,7 +45,7 @@ class VennAbersCalibrator(BinaryCalibrator):
     def predict_interval(
         self, score: Any, *, axis: int | None = None, nan_policy: str = "raise"
     ) -> tuple[Any, Any]:
-        """The lower and the upper probability of each score. The parameters are as for `predict`."""
+        """The lower and the upper probability of each score. Parameters are as for `predict`."""
         lower, upper = (self._apply(curve, score, axis, nan_policy) for curve in self._bounds)
         return lower, upper
 

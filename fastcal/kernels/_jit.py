@@ -1,6 +1,6 @@
 """The decorators that every kernel is compiled with.
 
-Kernels import each other as ``from fastcal.kernels.NAME import ...``: the cache follows those lines.
+Kernels import each other as ``from fastcal.kernels.NAME import ...``, which the cache follows.
 Every flag is named, because a callee inherits from its first caller whatever it leaves unset.
 """
 

@@ -22,12 +22,14 @@ from fastcal.kernels._survey import (
     value_range,
 )
 from fastcal.kernels._vector import (
+    TILE,
     clamped_pair,
     larger,
     lesser_share,
     log_normal,
     logit,
     masked,
+    multiply_add,
     smaller,
     square,
     sum_logs,
@@ -109,30 +111,40 @@ def begin(fits: Array, survey: Array, link: int, smooth: int, eps: Array) -> Non
 
 
 @inline
-def _terms(z: float, target: float) -> tuple[float, float, float, float, float]:
+def _terms(z: float, small: float, target: float) -> tuple[float, float, float, float, float]:
     """A row's loss, as a term and a factor to take the log of, and its three derivatives."""
     # Work from the nearer of 0 and 1, so that nothing cancels in the tails.
-    small = lesser_share(z)
     large, miss = 1.0 - small, masked(1.0, to_bits(z) >= 0) - target
     curvature = small * large
     skew = -curvature * math.copysign(large - small, z)
     return miss * z, large, miss - math.copysign(small, z), curvature, skew
 
 
+@inline
+def _line(coefficients: tuple[float, float, float], u: Array, v: Any, i: int) -> float:
+    z = multiply_add(coefficients[1], u[i], coefficients[0])
+    return z if v is None else multiply_add(coefficients[2], v[i], z)
+
+
 @summing_helper
-def _add_derivatives(y: Array, u: Array, v: Any, w: Any, fit: Any, sums: Array) -> None:
-    """Add a tile's terms; ``u`` and ``v`` are centred features. Overwrites ``y``."""
-    c, a, b = fit.trial[0], fit.trial[1], fit.trial[2]
+def _add_derivatives(
+    y: Array, u: Array, v: Any, w: Any, fit: Any, sums: Array, shares: Array
+) -> None:
+    """Add a tile's terms; ``u`` and ``v`` are centred features. Overwrites ``shares``."""
+    trial = fit.trial[0], fit.trial[1], fit.trial[2]
     floor, rise = fit.targets[0], fit.targets[1] - fit.targets[0]
+    # Two short loops overlap their rows far better than one long one.
+    for i in range(u.size):
+        shares[i] = lesser_share(_line(trial, u, v, i))
     loss = g = gu = gv = h = hu = huu = hv = huv = hvv = t = tu = tuu = tuuu = 0.0
     product = 1.0  # of at most a tile of factors over a half, so it cannot underflow
     for i in range(u.size):
-        z = c + a * u[i] if v is None else c + a * u[i] + b * v[i]
-        term, factor, slope, curvature, skew = _terms(z, floor + rise * y[i])
+        z = _line(trial, u, v, i)
+        term, factor, slope, curvature, skew = _terms(z, shares[i], floor + rise * y[i])
         if w is None:
             product *= factor
         else:
-            y[i] = factor
+            shares[i] = factor
             term, slope, curvature, skew = w[i] * term, w[i] * slope, w[i] * curvature, w[i] * skew
         loss, g, gu = loss + term, g + slope, gu + slope * u[i]
         h, hu, huu = h + curvature, hu + curvature * u[i], huu + curvature * square(u[i])
@@ -142,14 +154,14 @@ def _add_derivatives(y: Array, u: Array, v: Any, w: Any, fit: Any, sums: Array) 
         else:
             gv, hv = gv + slope * v[i], hv + curvature * v[i]
             huv, hvv = huv + curvature * u[i] * v[i], hvv + curvature * square(v[i])
-    loss -= math.log(product) if w is None else sum_logs(y, w)
+    loss -= math.log(product) if w is None else sum_logs(shares[: u.size], w)
     terms = loss, g, gu, gv, h, hu, huu, hv, huv, hvv, t, tu, tuu, tuuu
     for slot in range(len(terms)):
         sums[slot] += terms[slot]
 
 
 @helper
-def _fold_line(y: Array, x: Array, w: Any, sums: Array, _: Array, fits: Array, row: int) -> None:
+def _fold_line(y: Array, x: Array, w: Any, sums: Array, work: Array, fits: Array, row: int) -> None:
     fit = fits[row]
     if fit.status != RUNNING:
         return
@@ -160,7 +172,7 @@ def _fold_line(y: Array, x: Array, w: Any, sums: Array, _: Array, fits: Array, r
     else:
         for i in range(x.size):
             x[i] = x[i] * scale - centre
-    _add_derivatives(y, x, None, w, fit, sums)
+    _add_derivatives(y, x, None, w, fit, sums, work)
 
 
 @helper
@@ -172,10 +184,15 @@ def _fold_beta(y: Array, p: Array, w: Any, sums: Array, v: Array, fits: Array, r
     for i in range(p.size):
         first, second = _beta_features(p[i], eps)
         p[i], v[i] = first - centre_u, second - centre_v
-    _add_derivatives(y, p, v, w, fit, sums)
+    _add_derivatives(y, p, v, w, fit, sums, v[TILE:])
 
 
-line_pass, beta_pass = reducer(_fold_line), reducer(_fold_beta)
+@inline
+def _two_tiles(fits: Array) -> int:
+    return 2 * TILE
+
+
+line_pass, beta_pass = reducer(_fold_line), reducer(_fold_beta, scratch_size=_two_tiles)
 """Settings: the array of fits."""
 
 
@@ -252,11 +269,11 @@ def _advance_one(fit: Any, sums: Array, tolerance: float) -> None:
     change = larger(math.sqrt(abs(effect)), _largest_move(fit, c, a, b, 1.0, 1 / 60))
     error, fraction = square(change), smaller(1.0 / _largest_move(fit, c, a, b, 20.0, 8.0), 1.0)
     if fit.link != BETA and change < 0.5:
-        # A second step from the third derivatives costs no pass, and leaves an error of third order.
+        # A second step from the third derivatives costs no pass. Taylor's next term is what is left.
         _extrapolate(sums, c, a)
         more_c, more_a, _, _ = _newton_step(fit, sums)
         c, a = c + more_c, a + more_a
-        error = change * (abs(effect) + _largest_move(fit, more_c, more_a, 0.0, 1.0, 1.0))
+        error = change * (abs(effect) + _largest_move(fit, more_c, more_a, 0.0, 1.0, 1.0)) / 6.0
     fit.trial[0] += fraction * c
     fit.trial[1] += fraction * a
     fit.trial[2] += fraction * b
@@ -274,7 +291,7 @@ def _advance_one(fit: Any, sums: Array, tolerance: float) -> None:
 def advance(fits: Array, sums: Array, tolerance: float) -> int:
     """Take one guarded step in each running fit; return how many still run.
 
-    A fit converges once the error left in its logits is about the square of ``tolerance``, or less.
+    A fit converges once the error left in its logits is at most about ``tolerance`` squared.
     Overwrites ``sums``.
     """
     running = 0

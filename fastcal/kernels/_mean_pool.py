@@ -5,14 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, kernel
+from fastcal.kernels._jit import Array, helper, kernel
+from fastcal.kernels._memory import borrowed, floats
 from fastcal.kernels._models import count_models, is_probability, model_part, note_faults
-from fastcal.kernels._vector import TILE, clamped_pair, exp, larger, log, sigmoid, weight_at
+from fastcal.kernels._vector import (
+    TILE,
+    clamped_pair,
+    exp,
+    larger,
+    log,
+    sigmoid,
+    smaller,
+    weight_at,
+)
 
 ARITHMETIC, GEOMETRIC, LOGIT = range(3)
 
 
-@kernel
+@helper
 def _add_model(
     values: Array, scale: int, eps: float, weight: float, total: Array, product: Array,
     opposite: Array,
@@ -39,7 +49,7 @@ def _add_model(
     return values.size - valid
 
 
-@kernel
+@helper
 def _take_logs(scale: int, weight: float, total: Array, product: Array, opposite: Array) -> None:
     if scale == LOGIT:
         for i in range(total.size):
@@ -48,7 +58,7 @@ def _take_logs(scale: int, weight: float, total: Array, product: Array, opposite
         total[i], product[i] = total[i] + weight * log(product[i]), 1.0
 
 
-@kernel
+@helper
 def _finish(scale: int, total: Array, mass: Array) -> None:
     if scale == ARITHMETIC:
         for i in range(total.size):
@@ -69,12 +79,13 @@ def mean_pool(
     """Pool tiles ``first`` to ``last - 1`` into ``out``. See `note_faults`."""
     n_models = count_models(P, offsets)
     # Several equally weighted values share one logarithm, as long as their product stays normal.
-    batch = max(int(-690.0 / math.log(eps)), 1) if weights is None else 1
-    work = np.empty((3, TILE))
+    batch = larger(np.int64(-690.0 / math.log(eps)), 1) if weights is None else 1
+    work = floats((3, TILE + 8))
+    P, out = borrowed((P, out))
     product, opposite, mass = work[0], work[1], work[2]
     for i in range(TILE if scale != ARITHMETIC else 0):
         product[i] = opposite[i] = 1.0
-    for start in range(first * TILE, min(last * TILE, out.size), TILE):
+    for start in range(first * TILE, smaller(last * TILE, out.size), TILE):
         total = out[start : start + TILE]
         for i in range(total.size):
             total[i] = 0.0

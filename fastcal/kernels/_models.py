@@ -8,7 +8,7 @@ from typing import Any
 
 from numba.extending import intrinsic
 
-from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._jit import Array, helper, inline
 from fastcal.kernels._scan import INVALID, MISSING
 
 
@@ -42,7 +42,7 @@ def is_probability(value: float) -> bool:
     return (value >= 0.0) & (value <= 1.0)
 
 
-@kernel
+@helper
 def note_faults(values: Array, matters: bool, faults: Array) -> None:
     """Set ``faults[MISSING]`` or ``faults[INVALID]``. Threads may race, as all write the same."""
     missing = valid = 0

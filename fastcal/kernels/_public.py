@@ -92,7 +92,7 @@ def pav(values: Array, weights: Any) -> Array:
 
 @kernel
 def platt(y: Array, score: Array) -> tuple[float, float]:
-    """The slope and intercept of greatest likelihood on the score as it is; NaN if there are none."""
+    """The likeliest slope and intercept on the score as it is; NaN if there are none."""
     if not 0 < score.size == y.size:
         return np.nan, np.nan
     labels, scores, domain = y[None], score[None], np.int64(SCORES)

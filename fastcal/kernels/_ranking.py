@@ -7,7 +7,7 @@ import numpy as np
 from fastcal.kernels._jit import Array, kernel, summing_kernel
 from fastcal.kernels._launcher import locate_piece
 from fastcal.kernels._scan import part
-from fastcal.kernels._vector import larger, weight_at
+from fastcal.kernels._vector import larger, masked, weight_at
 
 NON_EVENTS, EVENTS, AREA, AREA_WIDTH = range(4)
 
@@ -23,9 +23,9 @@ def weigh_pieces(
         scores, labels = score[row, n - stop : n - start], outcome[row, n - stop : n - start]
         weights, non_events, events = part(w, row, n - stop, n - start), 0.0, 0.0
         for i in range(scores.size):
-            weight = weight_at(weights, i) if scores[i] == scores[i] else 0.0
-            non_events += 0.0 if labels[i] else weight
-            events += weight if labels[i] else 0.0
+            weight = masked(weight_at(weights, i), scores[i] == scores[i])
+            non_events += masked(weight, labels[i] == 0)
+            events += masked(weight, labels[i] != 0)
         sums[piece, NON_EVENTS], sums[piece, EVENTS] = non_events, events
 
 

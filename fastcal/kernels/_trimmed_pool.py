@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._memory import borrowed, floats
 from fastcal.kernels._models import count_models, is_probability, model_part, note_faults
-from fastcal.kernels._vector import TILE, larger, smaller
+from fastcal.kernels._vector import TILE, clip, highest, larger, lowest, smaller
 
 MAX_NETWORK_MODELS = 4096
 MIN_NETWORK_CASES = 4
@@ -19,7 +20,7 @@ MIN_NETWORK_CASES = 4
 @inline
 def _count_cut(n_present: int, proportion: float) -> int:
     """How many to drop from each end. A proportion of a half leaves the median."""
-    return min(int(proportion * n_present), max(n_present - 1, 0) >> 1)
+    return smaller(np.int64(proportion * n_present), larger(n_present - 1, 0) >> 1)
 
 
 @inline
@@ -27,10 +28,11 @@ def _exchange(values: Array, low: int, high: int, length: int) -> None:
     for i in range(length):
         at, other = np.uint64(low + i), np.uint64(high + i)
         a, b = values[at], values[other]
-        values[at], values[other] = smaller(a, b), larger(a, b)
+        # `smaller` would be compiled to a masked store, which is slow.
+        values[at], values[other] = lowest(a, b), highest(a, b)
 
 
-@kernel
+@helper
 def _sort_rows(values: Array, n: int, width: int) -> None:
     """Batcher's merge exchange (Knuth's algorithm 5.2.2M) on ``n`` rows of ``width`` values."""
     top = 1
@@ -42,20 +44,21 @@ def _sort_rows(values: Array, n: int, width: int) -> None:
         while True:
             # Neighbouring rows have neighbouring partners, so a run of them is one long loop.
             for row in range(offset, n - gap, 2 * run):
-                _exchange(values, row * width, (row + gap) * width, min(run, n - gap - row) * width)
+                length = smaller(run, n - gap - row) * width
+                _exchange(values, row * width, (row + gap) * width, length)
             if limit == run:
                 break
             gap, limit, offset = limit - run, limit >> 1, run
         run >>= 1
 
 
-@kernel
+@helper
 def _partition(values: Array, rank: int) -> None:
-    """Hoare's selection: nothing before ``values[rank]`` is larger, and nothing after is smaller."""
+    """Hoare's selection: nothing before ``values[rank]`` is larger, nothing after smaller."""
     low, high = 0, values.size - 1
     while low < high:
         a, b, c = values[low], values[rank], values[high]
-        pivot, i, j = max(min(a, b), min(max(a, b), c)), low, high
+        pivot, i, j = larger(smaller(a, b), smaller(larger(a, b), c)), low, high
         while i <= j:
             while values[i] < pivot:
                 i += 1
@@ -67,7 +70,7 @@ def _partition(values: Array, rank: int) -> None:
         low, high = i if j < rank else low, j if rank < i else high
 
 
-@kernel
+@helper
 def _average_each(values: Array, n: int, proportion: float, is_sorted: bool, out: Array) -> None:
     """Average case by case; infinity stands for a missing prediction."""
     for case in range(out.size):
@@ -84,7 +87,7 @@ def _average_each(values: Array, n: int, proportion: float, is_sorted: bool, out
         out[case] = total / (n_present - 2 * cut)
 
 
-@kernel
+@helper
 def _average_all(values: Array, n: int, proportion: float, out: Array) -> None:
     cut = _count_cut(n, proportion)
     for row in range(cut, n - cut):
@@ -101,12 +104,13 @@ def trimmed_pool(
 ) -> None:
     """Pool tiles ``first`` to ``last - 1`` into ``out``. See `note_faults`."""
     n = count_models(P, offsets)
-    width = min(max(2048 // n & -16, 32), TILE) if n <= MAX_NETWORK_MODELS else 8
-    values = np.empty(n * min(width, out.size))
+    width = clip(2048 // n & -16, 32, TILE) if n <= MAX_NETWORK_MODELS else 8
+    values = floats(n * smaller(width, out.size))
+    P, out = borrowed((P, out))
     for tile in range(first, last):
-        end = min((tile + 1) * TILE, out.size)
+        end = smaller((tile + 1) * TILE, out.size)
         for start in range(tile * TILE, end, width):
-            target = out[start : min(start + width, end)]
+            target = out[start : smaller(start + width, end)]
             complete = True
             for model in range(n):
                 source = model_part(P, offsets, model, start, start + target.size)

@@ -76,17 +76,21 @@ def _polynomial(typing_context: Any, x: Any, coefficients: Any) -> Any:
     return types.float64(types.float64, coefficients), generate
 
 
-@intrinsic
-def highest(typing_context: Any, a: Any, b: Any) -> Any:
-    """The larger of two values that are known not to be NaN. A running maximum vectorises."""
-
+def _extreme(name: str) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         function_type = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.maxnum.f64")
+        function = cgutils.get_or_insert_function(builder.module, function_type, name)
         # The promise covers this one instruction, so no check for NaN elsewhere is lost.
         return builder.call(function, values, fastmath=("nnan", "nsz"))
 
-    return types.float64(types.float64, types.float64), generate
+    def extreme(typing_context: Any, a: Any, b: Any) -> Any:
+        return types.float64(types.float64, types.float64), generate
+
+    return intrinsic(extreme)
+
+
+lowest, highest = _extreme("llvm.minnum.f64"), _extreme("llvm.maxnum.f64")
+"""Of two values that are known not to be NaN. A running extreme vectorises."""
 
 
 @intrinsic
