@@ -18,10 +18,10 @@ _PARTIAL_SUMS = 1 << 17  # how many may wait to be merged
 
 def merge(reducer: Reducer, parts: Array) -> Array:
     """Combine sums of shape (rows, parts, width), strictly in order."""
-    merged = np.add.reduce(parts, axis=1)
-    if reducer.n_peaks:
-        merged[:, -reducer.n_peaks :] = parts[:, :, -reducer.n_peaks :].max(axis=1)
-    return merged
+    if not reducer.n_peaks:
+        return np.add.reduce(parts, axis=1)
+    sums, peaks = parts[:, :, : -reducer.n_peaks], parts[:, :, -reducer.n_peaks :]
+    return np.concatenate([np.add.reduce(sums, axis=1), peaks.max(axis=1)], axis=1)
 
 
 def scan(
