@@ -43,7 +43,7 @@ def scan(
         return sums
 
     # Chunks depend on the width alone and merge in order, so blocks of any size give the same bits.
-    chunk = max(CHUNK, min(1 << (16 * width).bit_length(), 1 << 20))
+    chunk = max(sample.chunk, min(1 << (16 * width).bit_length(), 1 << 20))
     per_block = _PARTIAL_SUMS // width if sample.ready else BLOCK // chunk
     step = chunk * max(per_block // n_rows, 2 if sample.ready else 1)
     total = None

@@ -23,6 +23,7 @@ from fastcal._inputs.containers import (
 from fastcal._inputs.labels import BOOL, READ_IN_PLACE, NamedLabels, as_outcomes, named_labels
 from fastcal._inputs.options import check_flag, omits_missing
 from fastcal.kernels._jit import Array
+from fastcal.kernels._launcher import CHUNK
 from fastcal.kernels._scan import (
     INVALID,
     LOGITS,
@@ -69,6 +70,8 @@ class Sample:
     domain = PROBABILITIES
     omit = False
     ready = True
+    chunk = CHUNK
+    """The fewest columns in a piece of a scan."""
     lazy = False
     """Whether the rows lie in Dask's chunks. Only `fold` and `thinned` can then reach them."""
     first_position = 0
