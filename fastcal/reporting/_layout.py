@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from fastcal.reporting import _sentences
 from fastcal.reporting._numbers import as_level, counted, decimals_for, fixed, percents, shown, span
-from fastcal.reporting.findings import Estimate, Measure, ModelReport, Recalibration
+from fastcal.reporting.findings import UNNAMED, Estimate, Measure, ModelReport, Money, Recalibration
 
 if TYPE_CHECKING:
     from fastcal.reporting.results import Report
@@ -31,7 +31,7 @@ Table = list[list[str]]
 class Section(NamedTuple):
     """One model."""
 
-    name: str
+    name: str | None
     verdict: str
     summary: str
     money: str | None
@@ -51,7 +51,8 @@ class Layout(NamedTuple):
 
 def lay_out(report: "Report") -> Layout:
     overview = _overview(report) if len(report.models) > 1 else None
-    sections = [_section(model, report.level) for model in report.models]
+    named = bool(overview) or report.models[0].name != UNNAMED
+    sections = [_section(model, report.level, named) for model in report.models]
     return Layout(_sample(report), overview, sections, list(_guide(report)))
 
 
@@ -65,6 +66,13 @@ def _sample(report: "Report") -> str:
     if report.n_dropped:
         words += f" Left out for a missing value: {counted(report.n_dropped, 'row')}."
         words += " Every model is judged on the same rows." * (len(report.models) > 1)
+    if report.stakes:
+        terms = (
+            f"{name.replace('_', ' ')} {x if isinstance(x, str) else format(x, ',.12g')}"
+            for name, x in report.stakes.items()
+            if (name, x) != ("success_rate", 1)
+        )
+        words += f" Decisions assume {' and '.join(terms)}."
     return words
 
 
@@ -80,25 +88,29 @@ def _overview(report: "Report") -> Table:
         "Model": [shown(model.name) for model in models],
         "Verdict": [_sentences.VERDICTS[model.verdict] for model in models],
     }
-    for key in "ece", "brier_score", "roc_auc":
+    for key in ("ece", "brier_score") if report.stakes else ("ece", "brier_score", "roc_auc"):
         measures = [model.metrics[key] for model in models]
         columns[_METRICS[key]] = [fixed(each.estimate, _decimals(*measures)) for each in measures]
-    if priced := [model.money for model in models if model.money]:
-        decimals = min(map(_sentences.money_decimals, priced))
-        columns["Money lost"] = [
-            fixed(model.money.lost.estimate if model.money else None, decimals) for model in models
-        ]
+    if report.stakes:
+        columns["Money lost"] = [_lost(model.money) if model.money else "-" for model in models]
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
-def _section(model: ModelReport, level: float) -> Section:
+def _lost(money: Money) -> str:
+    figure = fixed(money.lost.estimate, _sentences.money_decimals(money))
+    return (
+        figure if _sentences.is_gain(money.lost) or not money.n_changed else f"{figure} (unclear)"
+    )
+
+
+def _section(model: ModelReport, level: float, named: bool) -> Section:
     interval, found = f"{as_level(level)} interval", model.recalibration
     metrics = [_metric(key, measure) for key, measure in model.metrics.items()]
     return Section(
-        shown(model.name),
+        shown(model.name) if named else None,
         model.verdict,
         model.summary,
-        _sentences.money(model.money, level) if model.money else None,
+        _sentences.money(model.money, model.verdict, level) if model.money else None,
         model.notes,
         [["Metric", "Value", interval, "Noise floor"], *metrics],
         _sentences.advice(model),
@@ -109,6 +121,7 @@ def _section(model: ModelReport, level: float) -> Section:
 
 def _row(key: str, found: Estimate) -> list[str]:
     decimals = _decimals(found)
+    decimals += bool(found.low and not round(found.low, decimals))  # so that its sign shows
     return [_METRICS[key], fixed(found.estimate, decimals), span(found.low, found.high, decimals)]
 
 
@@ -139,8 +152,9 @@ def _guide(report: "Report") -> Iterator[tuple[str, str]]:
         "Metrics",
         f"ECE and ACE are the mean gap between prediction and frequency, in {report.n_bins:,} bins "
         "of equal width or of equal count; smooth ECE needs no bins. For those, Brier score and "
-        "log loss, lower is better. ROC AUC measures ranking alone. A slope under 1 means too "
-        "extreme, and in the large under 0 means too high overall.",
+        "log loss, lower is better. ROC AUC measures ranking alone. A slope under 1 means that "
+        "predictions are too extreme. In the large is the shift in log-odds that would make them "
+        "right overall: under 0, they are too high.",
     )
     if any(model.recalibration for model in report.models):
         yield (

@@ -32,7 +32,7 @@ def percents(*shares: float) -> list[str]:
     def one(share: float) -> str:
         decimals = max(decimals_for(100 * size, 1) for size in (share, 1 - share, gap / 2))
         if min(share, 1 - share) < 1e-6 and gap > 1e-4:  # such digits would only distract
-            return {0: "0%", 1: "100%"}.get(share, f"almost {share:.0%}")  # type: ignore[call-overload]
+            return f"{'' if share in (0, 1) else 'almost '}{share:.0%}"
         decimals = max(decimals, decimals_for(100 * share))
         return f"{share:.{0 if share in (0, 1) else decimals}%}"
 

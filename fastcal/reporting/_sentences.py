@@ -26,14 +26,16 @@ METHODS = {
     "beta": "beta calibration",
     "isotonic": "isotonic regression",
 }
-_SHAPES = {("too_low", "too_high"): ": overconfident", ("too_high", "too_low"): ": underconfident"}
+_SCORES = {"brier_score": "Brier score", "log_loss": "log loss"}
+_SHAPES = {"too_low too_high": ": overconfident", "too_high too_low": ": underconfident"}
 
 
 def summary(model: ModelReport, rows: Evidence, obstacle: str | None) -> str:
     """The verdict, and then where the model is off or how far off it could still be."""
     verdict = VERDICTS[model.verdict]
     if model.verdict == MISCALIBRATED:
-        shape = _SHAPES.get(tuple(each.direction for each in model.ranges), "")  # type: ignore[arg-type]
+        directions = " ".join(each.direction for each in model.ranges)
+        shape = "" if _is_reversed(model.metrics) else _SHAPES.get(directions, "")
         return " ".join([f"{verdict}{shape}.", *map(_range, model.ranges)])
     if obstacle:
         return f"{verdict}: {obstacle}."
@@ -64,9 +66,13 @@ def _range(found: Range) -> str:
     )
 
 
+def _is_reversed(metrics: dict[str, Measure]) -> bool:
+    return (high := metrics["roc_auc"].high) is not None and high < 0.5
+
+
 def notes(rows: Evidence, metrics: dict[str, Measure], gaps: dict[str, str]) -> Iterator[str]:
     """Likely mistakes in the input, and what had to be left out."""
-    if (metrics["roc_auc"].high or 1) < 0.5:
+    if _is_reversed(metrics):
         yield (
             "Events get lower predictions than non-events. Are these the probabilities of the "
             "other class?"
@@ -91,7 +97,12 @@ def advice(model: ModelReport) -> str | None:
     if model.verdict != MISCALIBRATED:
         return f"These data do not call for recalibration. The best method tried was {method}."
     if any(map(is_gain, gains)):
-        return f"Recalibrating with {method} improves predictions on held-out rows."
+        cuts = [
+            f"the {words} by {percents(gain.estimate / raw)[0]}"
+            for words, gain, key in zip(_SCORES.values(), gains, _SCORES, strict=True)
+            if is_gain(gain) and gain.estimate and (raw := model.metrics[key].estimate)
+        ]
+        return f"Recalibrating with {method} lowers {' and '.join(cuts)} on held-out rows."
     return f"The best method tried was {method}, but it shows no clear gain on held-out rows."
 
 
@@ -99,8 +110,8 @@ def is_gain(gain: Estimate) -> bool:
     return (gain.low or 0) > 0
 
 
-def money(found: Money, level: float) -> str:
-    """What miscalibration costs, or that no cost can be seen."""
+def money(found: Money, verdict: str, level: float) -> str:
+    """What miscalibration costs. Only the verdict may say that there is any."""
     lost, decimals = found.lost, money_decimals(found)
     raw, new = (fixed(x, decimals) for x in (found.raw_profit, found.recalibrated_profit))
     if not found.n_changed:
@@ -108,7 +119,8 @@ def money(found: Money, level: float) -> str:
     interval = f"{as_level(level)} interval {span(lost.low, lost.high, decimals)}"
     figure = f"{fixed(lost.estimate, decimals)} on these cases ({interval})"
     if is_gain(lost):
-        opening = f"Miscalibration loses {figure}."
+        subject = "Miscalibration loses" if verdict == MISCALIBRATED else "Recalibrating gains"
+        opening = f"{subject} {figure}."
     elif (lost.high or 0) < 0:
         opening = f"Recalibrating would lower the profit: the difference is {figure}."
     else:

@@ -29,9 +29,9 @@ def _blocks(layout: Layout) -> Iterator[str]:
 
 
 def _section(section: Section) -> Iterator[str]:
-    heading = f"-- {section.name} ".ljust(WIDTH, "-")
+    heading = (f"-- {section.name} " if section.name else "").ljust(WIDTH, "-")
     yield f"{heading}\n{_wrap(section.summary)}"
-    yield from map(_wrap, filter(None, [section.money, *section.notes]))
+    yield from map(_wrap, filter(None, [*section.notes, section.money]))
     yield _table(section.metrics)
     if section.advice and section.gains:
         yield f"{_wrap(section.advice)}\n    {section.code}"

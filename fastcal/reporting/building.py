@@ -14,7 +14,7 @@ from fastcal.reporting import _figures, _money, _recalibration, _sentences, _ver
 from fastcal.reporting._evidence import Evidence
 from fastcal.reporting._measures import measure, optional
 from fastcal.reporting._ranges import locate
-from fastcal.reporting.findings import MISCALIBRATED, ModelReport
+from fastcal.reporting.findings import MISCALIBRATED, UNNAMED, ModelReport
 from fastcal.reporting.results import Report
 
 MAX_REPORT_BINS = 1000
@@ -92,7 +92,7 @@ def report(
     keywords = {
         "sample_weight=sample_weight": sample_weight is not None,
         f"pos_label={plain(pos_label)!r}": pos_label is not None,
-        'nan_policy="omit"': nan_policy == "omit",
+        "nan_policy='omit'": nan_policy == "omit",
     }
     scores = _scores_in_code(y_prob, axis, len(models), from_logits)
     arguments = [", ".join(["y", p, *filter(keywords.get, keywords)]) for p in scores]
@@ -115,6 +115,7 @@ def report(
         n_groups=None if data.groups is None else len(np.unique(data.groups)),
         total_weight=None if data.w is None else float(data.w.sum()),
         event_rate=models[0].mean(data.y),
+        stakes={name: "per case" if np.ndim(x) else x for name, x in data.stakes.items()} or None,
         level=level,
         n_bins=n_bins,
         cv=cv,
@@ -166,7 +167,7 @@ def _assess(
             drawing = _figures.with_profit(drawing, data, held_out, stakes)
 
     model = ModelReport(
-        name or "model", verdict, "", p_value, ranges, rows.mean(rows.p), metrics, recalibration,
+        name or UNNAMED, verdict, "", p_value, ranges, rows.mean(rows.p), metrics, recalibration,
         money, tuple(_sentences.notes(rows, metrics, gaps)),
     )  # fmt: skip
     summary = _sentences.summary(model, rows, gaps.get("verdict"))

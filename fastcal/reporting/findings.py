@@ -4,6 +4,7 @@ from fastcal._records import record
 from fastcal.uncertainty import NoiseFloor
 
 MISCALIBRATED, NO_EVIDENCE, TOO_LITTLE_DATA = "miscalibrated", "no_evidence", "too_little_data"
+UNNAMED = "model"
 
 
 @record

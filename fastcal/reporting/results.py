@@ -28,6 +28,8 @@ class Report:
     n_groups: int | None
     total_weight: float | None
     event_rate: float
+    stakes: dict[str, float | str] | None
+    """The value, cost and success rate: each a number, or ``"per case"``."""
     level: float
     n_bins: int
     cv: int
