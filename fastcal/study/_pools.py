@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import fastcal
+from fastcal._inputs.options import SMALLEST_EPS
 from fastcal.kernels._jit import Array
 
 
@@ -34,11 +35,17 @@ def _fitted(method: str) -> Callable[[Cases], Array]:
     return pool
 
 
+def _geometric(cases: Cases) -> Array:
+    pooled = fastcal.geometric_mean(cases.P, eps=cases.eps)
+    # With no floor, one model's 0 makes the mean 0, where a clamp would leave it a trace.
+    return pooled if cases.eps > SMALLEST_EPS else pooled * cases.P.all(axis=0)
+
+
 _PAPER: dict[str, Callable[[Cases], Array]] = {
     "mean": lambda cases: fastcal.arithmetic_mean(cases.P),
     "trimmed_mean": lambda cases: fastcal.trimmed_mean(cases.P),
     "median": lambda cases: fastcal.median(cases.P),
-    "geometric_mean": lambda cases: fastcal.geometric_mean(cases.P, eps=cases.eps),
+    "geometric_mean": _geometric,
     "best3": lambda cases: fastcal.arithmetic_mean(cases.P[:3]),
 }
 FITTED = {
