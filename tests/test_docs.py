@@ -64,7 +64,8 @@ def test_relative_links_lead_somewhere(page):
         target = page.parent / path if path else page
         return target.exists() and (not anchor or anchor in anchors(target))
 
-    links = re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", FENCED.sub("", text_of(page)))
+    prose = re.sub(r"`[^`]*`", "", FENCED.sub("", text_of(page)))
+    links = re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose)
     assert [link for link in links if not works(*link)] == []
 
 
