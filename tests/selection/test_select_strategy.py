@@ -60,7 +60,7 @@ def test_splitters_against_the_twin(splitter, options, n_rows):
 
 def test_clamps_are_chosen_inside_the_folds():
     options = {"pools": ["geometric_mean", "logit_mean"], "calibrators": [None], "scoring": "log"}
-    rounded = P.round(1)
+    rounded, options["n_bins"] = P.round(1), 7  # so that no pooled value lies on an edge
     ours = select_strategy(Y, rounded, **options)
     assert_same_as_twin(ours, reference.select_strategy(Y, rounded, **options), rounded)
 

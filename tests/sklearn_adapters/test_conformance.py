@@ -45,7 +45,7 @@ def test_scikit_learns_checks(estimator, check):
     ("model", "grid"),
     [
         (CalibratedClassifier(exact()), {"method": ["platt", "beta"], "estimator__C": [0.01, 1]}),
-        (PooledClassifier(MEMBERS), {"pool": ["median", "linear"], "tight__C": [0.01, 0.1]}),
+        (PooledClassifier(MEMBERS), {"pool": ["median", "linear"], "loose__C": [0.3, 1]}),
     ],
 )
 def test_a_pipeline_in_a_parallel_search(model, grid):
