@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, kernel, summing_kernel
+from fastcal.kernels._jit import Array, inline, kernel, summing_helper
 from fastcal.kernels._launcher import CHUNK
+from fastcal.kernels._memory import floats
 from fastcal.kernels._scan import LARGEST
 from fastcal.kernels._vector import masked, smaller
 
@@ -69,7 +70,7 @@ def sift(
             unsound[0] = True
 
 
-@summing_kernel
+@summing_helper
 def _cost_of_chosen(marks: Array, cost: Any, start: int, stop: int) -> float:
     total = 0.0
     for i in range(start, stop):
@@ -80,7 +81,7 @@ def _cost_of_chosen(marks: Array, cost: Any, start: int, stop: int) -> float:
 @kernel
 def appraise(cases: Array, p: Array, value: Any, cost: Any, success_rate: Any) -> Array:
     """The return per cost and the cost of some cases, as two rows."""
-    table = np.empty((2, cases.size))
+    table = floats((2, cases.size))
     for k, i in enumerate(cases):
         table[1, k] = stake_at(cost, i)
         table[0, k] = expected_return(p[i], value, success_rate, i) / table[1, k]

@@ -8,8 +8,18 @@ from fastcal import decisions
 from fastcal._inputs import domain_of
 from fastcal.kernels._jit import Array
 from fastcal.plot._compared import Compared, read_compared
-from fastcal.plot._frame import POINTS, finish, label_of, once, reach_of, rule, spaced_markers
-from fastcal.plot._style import Axes, axes, next_look
+from fastcal.plot._frame import (
+    ENTRIES_INSIDE,
+    POINTS,
+    axes_for,
+    finish,
+    label_of,
+    once,
+    reach_of,
+    rule,
+    spaced_markers,
+)
+from fastcal.plot._style import Axes, next_look
 from fastcal.plot._words import amount
 
 
@@ -54,7 +64,7 @@ def profit(
         label=label, stakes=(value, cost, success_rate),
     )  # fmt: skip
     traces = {name: trace_profit(data, p) for name, p in data.models.items()}
-    return draw_profit(axes(ax), traces, break_even(data), data.n_dropped)
+    return draw_profit(axes_for(ax, len(traces) + 1), traces, break_even(data), data.n_dropped)
 
 
 def break_even(data: Compared) -> float | None:
@@ -89,16 +99,23 @@ def draw_profit(
     rule(ax, "zero", ax.axhline, 0, "-")
     if risk is not None:
         rule(ax, f"risk {risk}", ax.axvline, risk, "--", f"Rule: act above {risk:.4g}")
-    curves = [line.get_xydata() for line in ax.lines if line.get_drawstyle() == "steps-pre"]
-    reach = reach_of([risk or 0, *(curve[:-1, 0] for curve in curves)])
+    curves = [line.get_xydata().T for line in ax.lines if line.get_drawstyle() == "steps-pre"]
+    reach = reach_of([risk or 0, *(x[:-1] for x, _ in curves)])
     ax.set_xlim(0, reach)
-    least, most = ax.dataLim.intervaly
-    if most > 0:  # acting on everyone can lose so much that the peaks would look flat
-        least = max(least, -most / 2)
-    headroom = 0.1 * len(curves) + 0.15  # for the legend
-    ax.set_ylim(least - 0.03 * (most - least), most + min(headroom, 0.55) * (most - least or 1))
+    ax.set_ylim(_profit_limits(curves, risk))
     ax.yaxis.set_major_formatter(lambda tick, _: amount(tick))
     return finish(ax, "Threshold: act at or above this probability", "Profit", n_dropped)
+
+
+def _profit_limits(curves: list[Array], risk: float | None) -> tuple[float, float]:
+    """A range that holds the peaks, what the rule earns, and the legend."""
+    least, most = min(y.min() for _, y in curves), max(y.max() for _, y in curves)
+    if most > 0:  # acting on everyone can lose so much that the peaks would look flat
+        at_rule = [] if risk is None else [y[x.searchsorted(risk, "right")] for x, y in curves]
+        least = max(least, 1.1 * min([-most / 2, *at_rule]))
+    headroom = 0.15 + 0.08 * len(curves) if len(curves) < ENTRIES_INSIDE else 0.05
+    span = most - least or 1
+    return least - 0.03 * span, most + headroom * span
 
 
 def net_benefit(
@@ -139,7 +156,7 @@ def net_benefit(
         name: decisions.net_benefit(data.y, p, thresholds=thresholds, sample_weight=data.w)
         for name, p in data.models.items()
     }
-    ax = axes(ax)
+    ax = axes_for(ax, len(curves) + 2)
     for name, curve in curves.items():
         rising = curve.thresholds.argsort()[:: len(curve.thresholds) // (2 * POINTS) + 1]
         look = spaced_markers(ax, name) if len(rising) > 1 else next_look(ax)

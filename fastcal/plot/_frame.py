@@ -8,18 +8,31 @@ import numpy as np
 
 from fastcal.kernels._jit import Array
 from fastcal.metrics import reliability_curve
-from fastcal.plot._style import Axes, guide, next_look, plain
+from fastcal.plot._style import Axes, axes, guide, next_look, plain, pyplot
 
 MAX_DRAWN_BINS = 1000
 
 POINTS = 500
 """A long curve is thinned to about twice this many points."""
 
+ENTRIES_INSIDE = 7
+"""A longer legend would hide the curves, and goes beside the axes."""
+
 MOST_SHADED = 3
 """The bands or filled histograms of more models would cover each other."""
 
 _SMALLEST_REACH = 1e-4
-_ENTRIES_INSIDE, _LEGEND_ROWS = 7, 20
+_LEGEND_ROWS, _LEGEND_INCHES = 20, 2.2
+
+
+def axes_for(ax: Axes, n_entries: int, square: bool = False) -> Axes:
+    """The axes given, or new ones of the style's size or area, with room for their legend."""
+    width, height = pyplot().rcParams["figure.figsize"]
+    if square:
+        width = height = math.sqrt(width * height)
+    if n_entries > ENTRIES_INSIDE:
+        width += _LEGEND_INCHES * math.ceil(n_entries / _LEGEND_ROWS)
+    return axes(ax, figsize=(width, height))
 
 
 def reach_of(models: Iterable[Any]) -> float:
@@ -92,7 +105,7 @@ def finish(ax: Axes, xlabel: str, ylabel: str, n_dropped: int = 0, floor: float 
         return ax
     options: dict[str, Any] = {"title": "\n".join(dict.fromkeys(notes)), "title_fontsize": "small"}
     options["bbox_to_anchor"] = 0, floor, 1, 1 - floor
-    if len(entries) > _ENTRIES_INSIDE:  # it would hide the curves
+    if len(entries) > ENTRIES_INSIDE:
         options |= {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
         options |= {"ncols": math.ceil(len(entries) / _LEGEND_ROWS), "fontsize": "small"}
     ax.legend([handle for handle, _ in entries], [label for _, label in entries], **options)

@@ -14,6 +14,7 @@ from fastcal.plot._compared import Compared, read_compared
 from fastcal.plot._frame import (
     MAX_DRAWN_BINS,
     MOST_SHADED,
+    axes_for,
     caption,
     finish,
     has_line,
@@ -22,17 +23,15 @@ from fastcal.plot._frame import (
     once,
     reach_of,
 )
-from fastcal.plot._style import Axes, axes, guide, next_look
+from fastcal.plot._style import Axes, guide, next_look
 
 _STRATEGIES = {"binned": "uniform", "equal_mass": "quantile", "corp": "corp", "smooth": "smooth"}
-_STRIP, _STRIP_BINS = 0.13, 50  # the share of the height that shows where the scores lie
+_STRIP, _STRIP_BINS = 0.14, 50  # the share of the height that shows where the scores lie
 _MOST_MARKERS = 50
 _MARGIN, _SHADE = 1.02, 0.16
 _FINEST_BINS = 10_000  # from 0 to 1; a band draws outcomes for each, empty or not
 _FINEST_BANDWIDTH, _BANDWIDTH_SHARE = 0.002, 0.04
 _BULK = 0.995
-
-FIGURE_SIZE = 5.6, 5.6
 
 
 class Options(NamedTuple):
@@ -152,7 +151,8 @@ def reliability(
     reach = reach_of(shown)
     options = Options(kind, n_bins, band, level, weight_kind, seed, bandwidth)
     traces = {name: trace_reliability(data, p, reach, options) for name, p in data.models.items()}
-    return draw_reliability(axes(ax, figsize=FIGURE_SIZE), traces, distribution, data.n_dropped)
+    ax = axes_for(ax, len(traces) + 1 + (band is not None), square=True)
+    return draw_reliability(ax, traces, distribution, data.n_dropped)
 
 
 def trace_reliability(data: Compared, p: Array, reach: float, options: Options) -> Trace:
@@ -200,12 +200,11 @@ def draw_reliability(
     if has_line(ax, "diagonal"):
         reach, top = max(reach, ax.get_xlim()[1] / _MARGIN), max(top, ax.get_ylim()[1] / _MARGIN)
     alone = len(traces) == 1 and not has_line(ax, "diagonal")
-    n_rows = len(traces) if len(traces) > MOST_SHADED else 1
-    for index, (name, trace) in enumerate(traces.items()):
+    for name, trace in traces.items():
         look = next_look(ax)
         _draw_curve(ax, name or "Model", trace, look)
         if distribution:
-            _draw_strip(ax, trace, look["color"], index % n_rows, n_rows)
+            _draw_strip(ax, trace, look["color"])
     once(ax, "diagonal", [0, 1], [0, 1], label="Perfect calibration")
     _explain_band(ax, first.options, look["color"] if alone else guide()["color"])
 
@@ -215,7 +214,7 @@ def draw_reliability(
     floor = _STRIP if any(patch.get_gid() == "scores" for patch in ax.patches) else 0
     if floor:
         ax.set_yticks(ticks)
-        ax.set_ylim(-top * (_STRIP + 0.06), top * _MARGIN)
+        ax.set_ylim(-top * (_STRIP + 0.07), top * _MARGIN)
     else:
         ax.set_ylim((1 - _MARGIN) * top, top * _MARGIN)
     return finish(ax, "Predicted probability", "Observed frequency", n_dropped, floor)
@@ -257,13 +256,16 @@ def _explain_band(ax: Axes, options: Options, colour: Any) -> None:
         ax.plot([], [], label=words, linestyle="", marker="|", markersize=11, **look)
 
 
-def _draw_strip(ax: Axes, trace: Trace, colour: Any, row: int, n_rows: int) -> None:
-    """A histogram in one of the rows along the bottom, whose heights are shares of the axes."""
+def _draw_strip(ax: Axes, trace: Trace, colour: Any) -> None:
+    """Add a histogram along the bottom, where each model's has a row of equal height."""
     from matplotlib.patches import StepPatch
 
-    base = _STRIP * (1 - (row + 1) / n_rows)
-    heights = base + _STRIP / n_rows * trace.shares / trace.shares.max()
-    look = {"edgecolor": colour, "facecolor": (colour, 0.3), "linewidth": 0.8, "baseline": base}
+    look = {"edgecolor": colour, "facecolor": (colour, 0.3), "linewidth": 0.8}
     place = ax.get_xaxis_transform()
-    ax.add_artist(StepPatch(heights, trace.edges, gid="scores", transform=place, **look))
+    ax.add_artist(StepPatch(trace.shares, trace.edges, gid="scores", transform=place, **look))
+    rows = [patch for patch in ax.patches if patch.get_gid() == "scores"]
+    for index, row in enumerate(reversed(rows)):
+        tops, _, base = row.get_data()
+        heights, step = (tops - base) / (tops - base).max(), _STRIP / len(rows)
+        row.set_data(step * (index + 0.9 * heights), baseline=step * index)
     caption(ax, "Cases", -0.015, _STRIP / 2, ha="right", fontsize="small")

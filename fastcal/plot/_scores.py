@@ -15,6 +15,7 @@ from fastcal.plot._frame import (
     MAX_DRAWN_BINS,
     MOST_SHADED,
     POINTS,
+    axes_for,
     caption,
     finish,
     histogram,
@@ -24,7 +25,7 @@ from fastcal.plot._frame import (
     rule,
     spaced_markers,
 )
-from fastcal.plot._style import Axes, axes, next_look
+from fastcal.plot._style import Axes, next_look
 
 _BIN_COUNTS = 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100
 _NAMED_TICKS = 12
@@ -65,7 +66,8 @@ def distribution(
         y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain_of(from_logits),
         label=label,
     )  # fmt: skip
-    ax, reach = axes(ax), max(reach_of(data.models.values()), n_bins / MAX_BINS)
+    reach = max(reach_of(data.models.values()), n_bins / MAX_BINS)
+    ax = axes_for(ax, len(data.models))
     for name, p in data.models.items():
         weights = histogram(data.y, p, data.w, n_bins, reach)
         totals = weights.sum(axis=1, keepdims=True)
@@ -120,7 +122,7 @@ def bin_sensitivity(
         y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain_of(from_logits),
         label=label,
     )  # fmt: skip
-    ax = axes(ax)
+    ax = axes_for(ax, 2 * len(data.models))
     for name, p in data.models.items():
         look = next_look(ax) | {"markersize": 4}
         adaptive = (look if name else look | next_look(ax)) | {"linestyle": "--", "mfc": "none"}
@@ -162,7 +164,7 @@ def roc(
         y_true, score, sample_weight, axis, pos_label, nan_policy, RANKS, label=label
     )
     areas = [roc_auc(data.y, p, sample_weight=data.w) for p in data.models.values()]
-    ax = axes(ax, figsize=(5.6, 5.2))
+    ax = axes_for(ax, len(areas) + 1, square=True)
     for (name, p), area in zip(data.models.items(), areas, strict=True):
         look = spaced_markers(ax, name)
         ax.plot(*_roc_points(data, p), label=label_of(name, f"AUC {area:.3f}"), **look)

@@ -91,6 +91,18 @@ def test_a_later_model_with_a_higher_peak_stays_in_view():
     assert ax.get_ylim()[1] > 30 * y.sum()
 
 
+def test_a_loss_at_the_rule_stays_in_view():
+    y, p = forecasts(2000)
+    loss = reference.profit_curve(y, p**0.1, value=100, cost=70).rule_profit
+    assert plot.profit(y, p**0.1, value=100, cost=70).get_ylim()[0] < loss < -10_000
+
+
+@pytest.mark.parametrize(("cost", "loss"), [(0, 0), (40, -80)])
+def test_a_curve_that_never_pays_stays_in_view(cost, loss):
+    low, high = plot.profit([0, 0], [0.2, 0.7], value=100, cost=cost).get_ylim()
+    assert low < loss and high > 0.1
+
+
 def test_decision_curves():
     y, p = forecasts(800)
     ax = plot.net_benefit(y, p, thresholds=[0.4, 0.1, 0.25])

@@ -100,6 +100,11 @@ def test_the_users_style_is_followed_and_left_alone(draw):
     assert colours(draw(Y, {"a": P}, ax=ax)) == [to_hex("tab:green")]
 
 
+def test_a_new_figure_has_the_area_of_the_users_style(draw):
+    with matplotlib.rc_context({"figure.figsize": (9, 4)}):
+        assert draw(Y, P).figure.get_size_inches().prod() == pytest.approx(36)
+
+
 def test_guides_show_on_a_dark_background():
     with pyplot.style.context("dark_background"):
         assert to_hex(plot.roc(Y, P).lines[-1].get_color()) == "#ffffff"
