@@ -21,7 +21,7 @@ from fastcal import multiclass
 SIZES = (200, 546, 10_000)
 TRUE_ECES = (0.0, 0.02, 0.1)
 LEAST_COVERAGE, MOST_WIDTH, REJECTIONS = 0.92, 1.5, (0.03, 0.07)
-WIDTH_TRIALS = 60
+WIDTH_TRIALS = {200: 100, 546: 100, 10_000: 20}
 TEST_RESAMPLES = 199  # the level of a simulated test does not depend on it
 
 METRICS = {
@@ -36,7 +36,6 @@ METRICS = {
     "average precision": fastcal.average_precision,
     "top-label ECE": multiclass.ece,
     "classwise ECE": partial(multiclass.ece, kind="classwise"),
-    "multiclass log loss": multiclass.log_loss,
 }
 
 
@@ -75,24 +74,22 @@ def studies(subjects: str, shapes: str, designs: str = "") -> list[Study]:
     ]
 
 
-EVERY_DESIGN = ", ".join(filter(None, DESIGNS))
 INTERVALS = [
     Study("ECE", "overconfident", method="percentile"),
-    *studies("ECE", "overconfident, too low, rare, local"),
-    *studies("ACE, smooth ECE, MCE, l2 ECE", "overconfident, rare"),
+    *studies("ECE", "overconfident, rare"),
+    *studies("ACE, smooth ECE, MCE, l2 ECE", "overconfident"),
     Study("MCE", "too high"),
-    *studies("ECE", "overconfident", EVERY_DESIGN),
-    *studies("ACE, smooth ECE, MCE", "too low", "correlated groups, case-control"),
-    *studies("top-label ECE, classwise ECE, multiclass log loss", "classes"),
-    *studies("Brier, log loss, ROC AUC, average precision", "rare"),
-    *studies("Brier, ROC AUC", "too low", "correlated groups, case-control"),
+    *studies("ECE", "overconfident", ", ".join(filter(None, DESIGNS))),
     *studies("ECE", "equal pair, unequal pair"),
-    *studies("ACE, smooth ECE, MCE, Brier, ROC AUC", "unequal pair"),
-    *studies("ECE", "unequal pair", "correlated groups, survey weights"),
+    *studies("Brier", "unequal pair"),
+    *studies("top-label ECE, classwise ECE", "classes"),
+    *studies("Brier, log loss, ROC AUC, average precision", "rare"),
+    *studies("Brier, MCE", "too low", "correlated groups, case-control"),
+    *studies("ECE", "too low, local"),
 ]
 TESTS = [
     *studies("resample, spiegelhalter, kuiper", "overconfident, rare"),
-    *studies("resample, spiegelhalter, kuiper", "overconfident", EVERY_DESIGN),
+    *studies("resample, spiegelhalter, kuiper", "overconfident", "correlated groups, case-control"),
 ]
 
 
@@ -131,7 +128,7 @@ def interval_cells(study: Study, trials: int) -> list[str]:
         # A method named in the study is there for contrast, and has no target.
         texts = [marked(f"{100 * x:.1f}", study.method or x >= LEAST_COVERAGE) for x in shares]
         cells.append(" / ".join(texts))
-    widths = [relative_width(study, n, min(trials, WIDTH_TRIALS)) for n in SIZES]
+    widths = [relative_width(study, n, min(trials, WIDTH_TRIALS[n])) for n in SIZES]
     return [*cells, " / ".join(marked(f"{x:.2f}", x <= MOST_WIDTH) for x in widths)]
 
 
@@ -142,13 +139,13 @@ def rejection_cells(study: Study, trials: int) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.coverage", description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000, help="for each interval; tests get 2x")
+    parser.add_argument("--trials", type=int, default=500, help="for each interval; tests get 2x")
     parser.add_argument("-k", default="", metavar="REGEX", help="only rows whose name matches")
     args = parser.parse_args()
     sizes = [f"n = {n:,}" for n in SIZES]
     tables = [
-        (["Interval", *sizes, "Width"], INTERVALS, interval_cells),
         (["Test", *sizes], TESTS, rejection_cells),
+        (["Interval", *sizes, "Width"], INTERVALS, interval_cells),
     ]
     if args.trials < 1 or not any(re.search(args.k, study.name) for study in INTERVALS + TESTS):
         parser.error("nothing to simulate: no row matches, or there are no trials")

@@ -54,9 +54,12 @@ def _gap_bounds(
     spare = _central(bound(packed), 1 - alpha)[0] - packed.sum()
     packed += max(spare, 0) * clearest / clearest.sum()
     spread = max(noise.sum(1).std(), outward.sum(1).std()) / errors.sum()
-    wide = gaps + max(NormalDist().inv_cdf(1 - alpha / 2) * spread, clear / 4) * errors
+    z = NormalDist().inv_cdf(1 - alpha / 2)
+    wide = gaps + max(z * spread, clear / 4) * errors
     lopsided = abs(1 - 2 * (p @ member) / member.sum(0))
-    return bound(packed), bound(wide), 1.5 * np.average(lopsided, weights=model_variance) ** 2 / n
+    variance = (y - p) @ (y - p) + unseen @ unseen
+    events = (2 * z * z + 1) / 6 + z * (math.sqrt(variance + 1) - math.sqrt(variance))
+    return bound(packed), bound(wide), events * np.average(lopsided, weights=model_variance) ** 2 / n
 
 
 def _bias_bounds(
@@ -96,7 +99,7 @@ def _t_interval(
     from scipy import stats
 
     n, seen = len(y), terms[np.arange(len(y)), y]
-    jumps, chances = terms - seen[:, None], np.column_stack([1 - p, p]) + 1 / n
+    jumps, chances = terms - seen[:, None], np.column_stack([1 - p, p]) + 0.5 / n
     skew, limits, p_value = (seen**3).sum() / (seen**2).sum(), [], 1.0
     for side in (-1, 1):
         own = np.maximum(side * jumps, 0)

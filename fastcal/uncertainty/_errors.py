@@ -18,7 +18,6 @@ from fastcal.uncertainty._noise import UNSEEN_EVENTS, Noise, flip
 from fastcal.uncertainty._tables import Bins, Smooth, ratio
 
 _CLEAR = 2.25  # standard errors; a smaller gap may be nothing but noise
-_SKEW = 1.5  # events: (2 z^2 + 1) / 6, the Cornish-Fisher shift of a count's upper bound
 _DEVIATES = np.linspace(-4, 8, 49)
 
 
@@ -38,11 +37,16 @@ class _Norm:
         self.centred = noise.batch_sums - self.by_cell * self.gaps * noise.batch_weights
         self.terms = np.column_stack([self.centred, noise.batch_weights.sum(1)])
         self.unseen = noise.unseen()
-        # A cell of rare events needs room above for the next one; an even cell does not.
+
+    def headroom(self, alpha: float) -> float:
+        """Room above for rare events that did not come, as in a Poisson count's upper bound."""
+        noise, z = self.noise, normal_quantile(1 - alpha)
         lopsided = abs(1 - 2 * ratio(noise.totals[FORECAST], noise.weights))
-        variance = noise.totals[MODEL_VARIANCE] + 1e-9 * noise.weights
-        skew = np.average(lopsided, weights=variance) ** 2
-        self.headroom = _SKEW * skew * noise.step / noise.rows.total
+        variance = noise.totals[MODEL_VARIANCE] + 1e-9 * noise.totals[SQUARED_WEIGHT]
+        seen = ((noise.batch_sums**2).sum() + (self.unseen**2).sum()) / noise.step**2
+        # The Cornish-Fisher shift, and the variance of one more event.
+        events = (2 * z * z + 1) / 6 + z / (np.sqrt(seen + 1) + np.sqrt(seen))
+        return events * np.average(lopsided, weights=variance) ** 2 * noise.step / noise.rows.total
 
     def draw(self, keys: Array, normals: Array) -> Array:
         """Draws of the noise in the cells' sums."""
@@ -132,7 +136,7 @@ class _Largest(_Norm):
         self.weights = noise.weights * table.counted(noise.weights)
         self.gaps = self.place(noise.sums)
         steps = ratio(noise.totals[SQUARED_WEIGHT], noise.weights) * noise.design_effect
-        self.unseen, self.headroom = np.sqrt(UNSEEN_EVENTS) * steps, 0.0
+        self.unseen = np.sqrt(UNSEEN_EVENTS) * steps
         seen = (self.centred**2).sum(0)
         self.errors = self.place(np.sqrt(seen + self.unseen**2))
 
@@ -151,6 +155,9 @@ class _Largest(_Norm):
         self.least = np.maximum(below, -above).max(1) - self.size(self.gaps)
         below, above = ends(0.2)
         self.most = np.maximum(above, -below).max(1) - self.size(self.gaps)
+
+    def headroom(self, alpha: float) -> float:
+        return 0.0
 
     def place(self, sums: Array) -> Array:
         return ratio(sums, self.weights)
@@ -205,8 +212,8 @@ def error_interval(
     # each may spend more than half of alpha (Imbens and Manski 2004).
     doubt = ratio(highs.mean() - lows.mean(), max(lows.std(), highs.std()))
     share = 0.5 + 0.25 * min(max(float(doubt), 0), 1)
-    highs = highs + norms[0].headroom
-    lows = lows - sum(norm.headroom for norm in norms[1:])
+    highs = highs + norms[0].headroom(alpha)
+    lows = lows - sum(norm.headroom(alpha) for norm in norms[1:])
     (low,), (high,) = quantiles(lows, share * alpha), quantiles(highs, 1 - share * alpha)
     if alike:  # by the triangle inequality, similar models have similar errors
         limit = norms[0].size(vectors[0] - vectors[1]) + quantiles(apart, 1 - alpha / 10)[0]

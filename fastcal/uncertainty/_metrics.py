@@ -55,6 +55,8 @@ class Metric:
         options = {**self.options, **changes}
         if not self.settings.get("debias"):
             options.pop("weight_kind", None)
+        if self.name is None:  # it only ever sees complete rows
+            options.pop("nan_policy", None)
         if options.get("sample_weight") is None:
             options.pop("sample_weight", None)
         return self.function(y, p, **options)

@@ -177,9 +177,9 @@ class Smooth(Gaps):
 class Cumulative(Gaps):
     """Kuiper's statistic: the range of the running sum of residuals, in order of forecast."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Rows, most_cells: int = _QUANTILES) -> None:
         super().__init__(rows)
-        self.edges = _thinned(rows.p[:, 0])[1:]
+        self.edges = _thinned(rows.p[:, 0], most_cells)[1:]
         self.n_cells = len(self.edges) + 1
 
     def cells(self, span: slice) -> Array:
@@ -299,10 +299,10 @@ def ratio(top: Any, bottom: Any) -> Array:
     return top / np.where(bottom > 0, bottom, np.inf)
 
 
-def _thinned(values: Array) -> Array:
-    """The distinct values, or 2,048 quantiles if there are more."""
+def _thinned(values: Array, most: int = _QUANTILES) -> Array:
+    """The distinct values, or ``most`` quantiles if there are more."""
     ordered = np.sort(values[:: 1 + len(values) // (512 * _QUANTILES)])
     distinct = np.unique(ordered)
-    if len(distinct) <= _QUANTILES:
+    if len(distinct) <= most:
         return distinct
-    return np.unique(ordered[np.arange(_QUANTILES) * len(ordered) // _QUANTILES])
+    return np.unique(ordered[np.arange(most) * len(ordered) // most])

@@ -21,6 +21,7 @@ from fastcal.uncertainty._simulation import score_error, simulate
 from fastcal.uncertainty._tables import Cumulative, Loss, Table
 
 _METHODS = ("resample", "spiegelhalter", "kuiper")
+_KUIPER_CELLS = 256
 _LEAST_VARIANCE, _LEAST_STEPS = 10, 50  # below these, Kuiper's limit is too far off
 
 
@@ -147,6 +148,7 @@ def _kuiper_range(sample: Sample) -> tuple[float, float, float, float]:
 
 
 def _kuiper(rows: Rows, n_draws: int, seed: Any) -> tuple[float, float]:
-    table = Cumulative(rows.unseen())
+    table = Cumulative(rows.unseen(), _KUIPER_CELLS)
     value = float(table.finish(*table.total(lambda span: (rows.residuals(span), 1.0))))
-    return _kuiper_range(rows.sample())[0], _simulated(table, rows, value, n_draws, seed)
+    statistic = _kuiper_range(rows.sample())[0] / math.sqrt(rows.step)  # free of the weights' scale
+    return statistic, _simulated(table, rows, value, n_draws, seed)

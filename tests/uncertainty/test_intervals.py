@@ -79,8 +79,9 @@ def test_compiled_resampling_matches_calling_the_metric(name, grouped):
     y, p = forecasts(400)
     metric, options = getattr(fastcal, name), {"method": "percentile", "n_resamples": 2000}
     if grouped:
-        weights = np.random.default_rng(0).uniform(0.5, 2, 400)
-        options |= {"groups": p // 0.02, "sample_weight": weights, "weight_kind": "sampling"}
+        weights, groups = np.random.default_rng(0).uniform(0.5, 2, 400), np.arange(400) % 150
+        y, p = y[groups], p[groups]
+        options |= {"groups": groups, "sample_weight": weights, "weight_kind": "sampling"}
     slow = confidence_interval(lambda *a, **k: metric(*a, **k), y, p, **options)
     assert_same_limits(limits(confidence_interval(metric, y, p, **options)), limits(slow), 0.12)
 

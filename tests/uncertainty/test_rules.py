@@ -20,7 +20,7 @@ from fastcal import (
     consistency_band,
     noise_floor,
 )
-from fastcal.uncertainty import _bootstrap
+from fastcal.uncertainty import _bootstrap, _rows
 from tests.support import forecasts, numbers, run_python, samples
 
 Y, P = forecasts(200)
@@ -146,14 +146,15 @@ def test_compare_uses_shared_rows_and_counts_the_others(name):
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("method", [None, "percentile"])
-def test_counts_too_large_to_write_out_keep_the_precision_they_imply(name, method):
+def test_counts_too_large_to_write_out_agree_with_the_rows(name, method, monkeypatch):
+    monkeypatch.setattr(_rows, "MAX_REPEATED", 0)
     y, p = forecasts(3000, decimals=1)
-    rows, counts = np.unique(np.column_stack([y, p.clip(0.05, 0.95)]), axis=0, return_counts=True)
-    interval = partial(
-        confidence_interval, getattr(fastcal, name), *rows.T, weight_kind="frequency"
-    )
-    few, many = (interval(sample_weight=k * counts, method=method) for k in (100, 10_000))
-    assert (few.high - few.low) / (many.high - many.low) == pytest.approx(10, rel=0.2)
+    p = p.clip(0.05, 0.95)
+    rows, counts = np.unique(np.column_stack([y, p]), axis=0, return_counts=True)
+    interval = partial(confidence_interval, getattr(fastcal, name), method=method)
+    counted, plain = interval(*rows.T, sample_weight=counts, weight_kind="frequency"), interval(y, p)
+    room = 0.12 * (plain.high - plain.low)
+    assert (counted.low, counted.high) == pytest.approx((plain.low, plain.high), abs=room)
 
 
 @pytest.mark.parametrize("name", NAMES)
