@@ -1,4 +1,4 @@
-"""Figures, from the arrays to a rendered image, beside what a user would otherwise draw them with."""
+"""Figures, from the arrays to a rendered image, beside the usual ways to draw them."""
 
 import io
 from functools import partial

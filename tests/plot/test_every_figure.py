@@ -77,7 +77,7 @@ def test_a_weight_repeats_its_row(draw):
 
 def test_models_are_drawn_on_shared_rows_and_the_legend_says_so(draw):
     models = {"full": P, "gappy": np.r_[[np.nan] * 7, P[7:] ** 2]}
-    with pytest.raises(ValueError, match="missing.*position 0 for model 'gappy'"):
+    with pytest.raises(ValueError, match=r"missing.*position 0 for model 'gappy'"):
         draw(Y, models)
     assert not pyplot.get_fignums()
     ax = draw(Y, models, nan_policy="omit")
