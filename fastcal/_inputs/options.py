@@ -26,7 +26,7 @@ def check_count(name: str, value: Any, least: int, most: float = math.inf) -> in
     """A whole number within its limits, as a Python int."""
     if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
         raise TypeError(f"{name} must be an integer; got {value!r}")
-    if not least <= value <= most:
+    if not least <= int(value) <= most:
         limits = f"at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
         raise ValueError(f"{name} must be {limits}; got {value!r}")
     return int(value)

@@ -36,7 +36,7 @@ class Fitted:
     def __post_init__(self) -> None:
         for value in vars(self).values():
             if type(value) is np.ndarray:
-                value.setflags(False)
+                value.setflags(write=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return _fields_of(self)  # without the kernels that predicting has cached
