@@ -89,7 +89,7 @@ INTERVALS = [
 ]
 TESTS = [
     *studies("resample, spiegelhalter, kuiper", "overconfident, rare"),
-    *studies("resample, spiegelhalter, kuiper", "overconfident", "correlated groups, case-control"),
+    *studies("resample, spiegelhalter, kuiper", "too low", "correlated groups, case-control"),
 ]
 
 
@@ -144,8 +144,8 @@ def main() -> int:
     args = parser.parse_args()
     sizes = [f"n = {n:,}" for n in SIZES]
     tables = [
-        (["Test", *sizes], TESTS, rejection_cells),
         (["Interval", *sizes, "Width"], INTERVALS, interval_cells),
+        (["Test", *sizes], TESTS, rejection_cells),
     ]
     if args.trials < 1 or not any(re.search(args.k, study.name) for study in INTERVALS + TESTS):
         parser.error("nothing to simulate: no row matches, or there are no trials")

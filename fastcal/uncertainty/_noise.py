@@ -43,7 +43,7 @@ class Noise:
     """
 
     def __init__(self, table: Gaps, rows: Rows, key: int, n_cells: int) -> None:
-        self.rows = rows
+        self.table, self.rows = table, rows
         n_batches = 1024 if n_cells <= 1024 else 256
         totals = np.zeros((table.n_cells, N_TOTALS))
         sketch = np.zeros((2, n_batches, table.n_cells))
@@ -74,3 +74,20 @@ class Noise:
         pooled = np.bincount(self.pools, model)
         missing = shortfall(pooled, np.bincount(self.pools, seen), self.step)
         return np.sqrt(model * ratio(missing, pooled)[self.pools])
+
+    def unseen_in_sum(self) -> Array:
+        """As `unseen`, for a statistic that adds the cells up and must not be too cautious.
+
+        Signs alone reject too often where events are few, and the whole shortfall too seldom, so
+        the total variance is put halfway.
+        """
+
+        def entries(span: slice) -> tuple[Array, Array]:
+            p = self.rows.forecasts(span)
+            return p * (1 - p), self.rows.residuals(span) ** 2
+
+        # Weights may depend on the outcome, so a step is that of the rows with large residuals.
+        expected, squares = self.table.total(entries)
+        seen = self.totals[SEEN_VARIANCE] * self.design_effect
+        model, step = expected * ratio(seen, squares), float(ratio(seen.sum(), squares.sum()))
+        return np.sqrt(model * ratio(shortfall(model.sum(), seen.sum(), step), model.sum()) / 2)

@@ -33,12 +33,13 @@ def simulate(
     table: Any, rows: Rows, n_draws: int, seed: Any, finish: Callable[..., Array] | None = None
 ) -> Array:
     """Draws of the metric, or of ``finish(sums, weights)``. The table's rows have no outcomes."""
-    rng, finish = np.random.default_rng(seed), finish or table.finish
+    rng, summed = np.random.default_rng(seed), finish is None
+    finish = finish or table.finish
     observed, large, cost = needs_outcomes(rows), rows.counts or rows.n > EXACT_ROWS, 1
     if isinstance(table, Score) and (observed or large):
         return _normal(table, rows, observed, n_draws, rng)
     if observed:
-        draw, weights = _by_signs(table, rows, rng)
+        draw, weights = _by_signs(table, rows, rng, summed and table.norm != "max")
     elif large and rows.width == 1:
         draw, weights = _by_cell(table, rng)
     else:
@@ -93,10 +94,10 @@ def _by_cell(table: Table, rng: np.random.Generator) -> tuple[Draw, Array]:
     return draw, weights
 
 
-def _by_signs(table: Any, rows: Rows, rng: np.random.Generator) -> tuple[Draw, Array]:
+def _by_signs(table: Any, rows: Rows, rng: np.random.Generator, summed: bool) -> tuple[Draw, Array]:
     """A wild bootstrap: calibrated residuals have mean zero, so each unit's may change sign."""
     noise = Noise(table, rows, draw_keys(rng, 1)[0], table.n_cells)
-    unseen = noise.unseen()
+    unseen = noise.unseen_in_sum() if summed else noise.unseen()
 
     def draw(count: int) -> Array:
         normals = rng.standard_normal((table.n_cells, count)).T
