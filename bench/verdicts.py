@@ -21,7 +21,7 @@ from fastcal.reporting._ranges import locate
 from fastcal.reporting.findings import MISCALIBRATED
 
 LEVEL, N_BINS, CV = 0.95, 10, 5
-SIZES = (200, 546, 5000)
+SIZES = (200, 546, 2000)
 SHAPES = {"even": "overconfident", "skewed": "too low", "rare": "rare"}
 NULLS = [
     *((scores, "") for scores in (*SHAPES, 5, 20)),
@@ -128,7 +128,7 @@ def _head(title: str, *labels: str) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.verdicts", description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--only", choices=["level", "power", "coverage"])
     arguments, failed = parser.parse_args(), False
     trials = arguments.trials

@@ -12,7 +12,6 @@ from fastcal.uncertainty import calibration_test
 ENOUGH_EVENTS = 100
 """Of the rarer outcome: the usual least for validating a risk model."""
 
-_N_TESTS = 3
 _LEAST_VARIANCE = 10  # below it, Spiegelhalter's statistic is too far from normal
 
 
@@ -36,13 +35,17 @@ def _p_value(rows: Evidence, n_bins: int, n_models: int) -> float:
     The ECE sees a curve that wanders, Kuiper's test a shift over any range, and Spiegelhalter's
     too much or too little confidence.
     """
-    draws = draws_for((1 - rows.level) / (_N_TESTS * n_models))
-    options = rows.design | {"n_resamples": draws, "seed": rows.seed}
     tests = [{"n_bins": n_bins}, {"method": "kuiper"}]
     variances = (1 - 2 * rows.p.astype(np.float64)) ** 2 * rows.p * (1 - rows.p)
     if _effective(rows, variances) >= _LEAST_VARIANCE:
         tests.append({"method": "spiegelhalter"})
-    least = min(calibration_test(rows.y, rows.p, **test, **options).p_value for test in tests)
+    alpha = 1 - rows.level
+    # Only a model that might be accused needs enough draws to see the far tail.
+    for draws in sorted({draws_for(alpha), draws_for(alpha / (len(tests) * n_models))}):
+        options = rows.design | {"n_resamples": draws, "seed": rows.seed}
+        least = min(calibration_test(rows.y, rows.p, **test, **options).p_value for test in tests)
+        if len(tests) * least > alpha:
+            break
     return min(len(tests) * float(least), 1.0)
 
 

@@ -113,13 +113,12 @@ def test_a_local_fault_is_placed_and_needs_a_flexible_calibrator():
 
 
 def test_rare_events_keep_their_digits():
-    y, p = drawn(200_000, lambda p: 2 * p, low=1e-4, high=1e-3)
-    summary = fastcal.report(y, p)[0].summary
-    assert "too low: they average 0.0" in summary and " 0%" not in summary
+    summary = fastcal.report([1] * 12 + [0] * 3988, [0.0005] * 4000)[0].summary
+    assert summary.endswith("of 0.050% (4,000 cases) are too low: the event occurred in 0.30%.")
 
 
 def test_a_calibrated_model_is_left_alone():
-    result = fastcal.report(*drawn(3000), value=100, cost=50)
+    result = fastcal.report(*drawn(3000, seed=1), value=100, cost=50)
     assert (result[0].verdict, result[0].ranges) == ("no_evidence", ())
     assert result[0].money.lost.low <= 0
     assert "do not call for recalibration" in str(result)
@@ -171,7 +170,12 @@ def test_a_count_equals_repeating_the_row():
     repeated = fastcal.report(y.repeat(counts), p.repeat(counts), **stakes)
     counted = fastcal.report(y, p, sample_weight=counts, weight_kind="frequency", **stakes)
     ours, expected = (flat(result.to_dict()["models"]) for result in (counted, repeated))
-    assert ours == pytest.approx(expected, rel=1e-6)
+    assert "sample_weight=" in ours.pop("/model/recalibration/call")
+    del expected["/model/recalibration/call"]
+    assert ours == {
+        key: pytest.approx(x, rel=1e-6) if isinstance(x, float) else x
+        for key, x in expected.items()
+    }
 
 
 def test_the_scale_of_sampling_weights_does_not_change_the_verdict():
