@@ -10,10 +10,13 @@ from fastcal._inputs.faults import OMIT_HINT
 from fastcal._inputs.sample import frozen
 from fastcal.kernels._jit import Array
 from fastcal.kernels._keys import number_keys, renumber
-from fastcal.kernels._launcher import count_chunks, count_threads, launch
+from fastcal.kernels._launcher import count_chunks, count_threads, launch, launch_calls
 
 HASH_FROM = 1 << 15
 """From this many rows, keys are hashed and only the distinct ones are sorted."""
+
+_EXAMPLES = 4096
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 class Slots(NamedTuple):
@@ -95,23 +98,34 @@ def _encode_in_its_library(column: Any) -> tuple[Array, Array] | None:
         codes, keys = values.factorize()
         return np.asarray(keys), codes
     if library == "pyarrow":
-        encoded = column.dictionary_encode()
-        encoded = encoded.combine_chunks() if hasattr(encoded, "chunks") else encoded
-        codes = encoded.indices.cast("int32").fill_null(-1).to_numpy()
-        valid = np.asarray(encoded.dictionary.is_valid())
-        if not valid.all():
-            codes = np.append(np.where(valid, valid.cumsum() - 1, -1), -1)[codes]
-        return np.asarray(encoded.dictionary.drop_null()), codes
-    if library == "polars":
-        kind = column.dtype
-        if kind.is_object() or kind.is_nested():
-            return None
-        if (kind.is_numeric() or kind.is_temporal()) and not column.has_nulls():
-            return None
-        keys = column.unique().drop_nulls()
-        numbers = np.arange(len(keys), dtype=np.int32)
-        codes = column.to_physical().replace_strict(keys.to_physical(), numbers, default=-1)
-        return keys.to_numpy(), codes.to_numpy()
+        return _encode_arrow(column)
+    return _encode_polars(column) if library == "polars" else None
+
+
+def _encode_arrow(column: Any) -> tuple[Array, Array]:
+    encoded = column.dictionary_encode()
+    encoded = encoded.combine_chunks() if hasattr(encoded, "chunks") else encoded
+    codes = encoded.indices.cast("int32").fill_null(-1).to_numpy()
+    valid = np.asarray(encoded.dictionary.is_valid())
+    if not valid.all():
+        codes = np.append(np.where(valid, valid.cumsum() - 1, -1), -1)[codes]
+    return np.asarray(encoded.dictionary.drop_null()), codes
+
+
+def _encode_polars(column: Any) -> tuple[Array, Array] | None:
+    import polars as pl
+
+    if column.dtype == pl.String:
+        column = column.cast(pl.Categorical)
+    if column.dtype in (pl.Categorical, pl.Enum):
+        distinct = column.unique().drop_nulls()
+        places = distinct.to_physical().to_numpy()
+        keys = np.full(int(places.max(initial=0)) + 1, None)
+        keys[places] = distinct.to_numpy()
+        return keys, column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    if column.has_nulls() and (column.dtype.is_integer() or column.dtype == pl.Boolean):
+        keys = column.drop_nulls().unique().sort().to_numpy()
+        return keys, (column.rank("dense").cast(pl.Int64).fill_null(0) - 1).to_numpy()
     return None
 
 
@@ -135,14 +149,28 @@ def _read_array(keys: Array) -> Slots:
 def _read_dense(keys: Array) -> Slots | None:
     """Whole numbers that lie close together are their own index."""
     index = keys.view(np.uint8) if keys.dtype.kind == "b" else keys
-    most = max(len(keys) >> 7, 64)
+    n = len(keys)
+    few = max(n >> 7, 64)  # so many slots cost little, even if most go unused
     # Read as unsigned, a negative key is large; so one pass settles the usual case.
-    low, high = 0, int(index.view(f"u{index.itemsize}").max())
-    if high > min(most, 2 ** (8 * index.itemsize - 1) - 1):
-        low, high = int(index.min()), int(index.max())
-        if high - low > most or max(-low, high) >= 1 << 62:
+    low, high = 0, _greatest(index.view(_UNSIGNED[index.itemsize]))
+    if high > few or high >> (8 * index.itemsize - 1):
+        examples = np.unique(index[:: max(n // _EXAMPLES, 1)])
+        least, greatest = int(examples[0]), int(examples[-1])
+        span = greatest - least
+        if span > few and (span > n or 2 * len(examples) < min(span, _EXAMPLES)):
             return None
-    return Slots(np.arange(low, high + 1).astype(keys.dtype), frozen(index), low)
+        if high > 2 * span or high >> (8 * index.itemsize - 1):
+            low, high = int(index.min()), int(index.max())
+        if high - low > max(few, 2 * span) or max(-low, high) >= 1 << 62:
+            return None
+    return Slots(np.arange(low, high + 1).astype(keys.dtype, copy=False), frozen(index), low)
+
+
+def _greatest(values: Array) -> int:
+    if len(values) < HASH_FROM:
+        return int(values.item(values.argmax()))  # sooner than max, which is slow to start
+    n_parts = min(count_threads(), count_chunks(len(values), 16 * HASH_FROM))
+    return int(max(launch_calls([part.max for part in np.array_split(values, n_parts)])))
 
 
 def _read_objects(items: list[Any]) -> Slots:

@@ -1,84 +1,79 @@
 """Metrics that are sums over rows: one pass adds each row to its group's sums."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastcal._inputs import Sample
 from fastcal._inputs.groups import Slots
 from fastcal._inputs.options import check_choice, check_number
-from fastcal.kernels import _bin_summary as summary
-from fastcal.kernels._grouped import LOG_LOSS, LOSS, NO_LOSS, SQUARED_LOSS, merge_groups, sum_groups
+from fastcal.kernels import _grouped
 from fastcal.kernels._jit import Array
 from fastcal.kernels._launcher import CHUNK, count_chunks, launch
-from fastcal.kernels._scan import HEADER, LOGITS, TOTAL
+from fastcal.kernels._scan import HEADER, LOGITS
 from fastcal.metrics._bins import check_bins
-from fastcal.metrics.binned import BinnedMetrics
-
-OPTIONS = {
-    "ece": {"n_bins", "closed", "norm"},
-    "mce": {"n_bins", "closed", "min_count"},
-    "binned_metrics": {"n_bins", "closed"},
-    "brier_score": set(),
-    "log_loss": {"eps"},
-}
-"""The metrics that can be summed, and the options with which they still can."""
 
 MOST_SUMS = 1 << 22
 """The most sums that all the pieces of a pass may hold, unless there is one piece."""
 
+_OPTIONS = {
+    "ece": {"n_bins", "closed", "norm"},
+    "mce": {"n_bins", "closed", "min_count"},
+    "brier_score": set(),
+    "log_loss": {"eps"},
+}
+
+
+class Measure(NamedTuple):
+    """A metric, with its options checked. By default, the Brier score."""
+
+    kind: int = _grouped.SQUARED_LOSS
+    n_bins: int = 1
+    closed_right: bool = False
+    eps: float = 0.0
+    min_count: float = 0.0
+
+
+def measure_of(metric: Any, options: dict[str, Any], domain: int, n_keys: int) -> Measure | None:
+    """How to sum this metric; None if it or one of its options needs more than that."""
+    name, given = metric.__name__, metric.__kwdefaults__ | options
+    if name not in _OPTIONS or not options.keys() <= _OPTIONS[name]:
+        return None
+    if name == "brier_score":
+        return Measure()
+    if name == "log_loss":
+        eps = check_number("eps", given["eps"], 0, 0.5, "[)")
+        return None if domain == LOGITS else Measure(_grouped.LOG_LOSS, eps=eps)
+    bins = check_bins(given["n_bins"], given["closed"])
+    if bins[0] > 32 and 2 * bins[0] * n_keys > MOST_SUMS:
+        return None
+    if name == "mce":
+        least = check_number("min_count", given["min_count"], 0, math.inf, "[)")
+        return Measure(_grouped.LARGEST_GAP, *bins, min_count=0.0 if least == 1 else least)
+    if given["norm"] == "l1":
+        return Measure(_grouped.MEAN_GAP, *bins)
+    check_choice("norm", given["norm"], ("l1", "l2"))
+    return Measure(_grouped.ROOT_MEAN_SQUARE_GAP, *bins)
+
 
 def cut(n: int, size: int) -> tuple[int, int]:
     """The length and number of the pieces of ``n`` rows, where each piece fills ``size`` sums."""
-    most = min(n // max(4 * size, CHUNK), MOST_SUMS // size)
+    if n < 2 * CHUNK:
+        return n, 1
+    most = min(n // max(2 * size, CHUNK), MOST_SUMS // size)
     chunk = count_chunks(n, 1 << max(most.bit_length() - 1, 0))  # a power of two shares out evenly
     return chunk, count_chunks(n, chunk)
 
 
-def sum_by_slot(
-    model: Sample, slots: Slots, loss: int = SQUARED_LOSS, eps: float = 0.0, n_bins: int = 0,
-    closed_right: bool = False,
-) -> Array:  # fmt: skip
-    """One model's unchecked header, and then a row of sums for each key."""
-    n_slots = len(slots.keys) + 1
-    chunk, n_pieces = cut(model.n, n_slots * (2 + 4 * n_bins))
-    headers, losses = np.zeros((n_pieces, HEADER)), np.zeros((n_pieces, 2 * n_slots))
-    cells = np.zeros((n_pieces, 4 * n_bins * n_slots))
-    bins = n_bins, closed_right, model.dropped_bits.item(0)
-    job = model.y, model.p, model.w, model.domain, slots.index, slots.low - 1, chunk, bins
-    launch(sum_groups, n_pieces, 4 * model.n, *job, loss, eps, headers, losses, cells)
-    return merge_groups(headers, losses, cells)
-
-
-def can_be_summed(name: str, options: dict[str, Any], sample: Sample, slots: Slots) -> bool:
-    """Whether `summed` serves this call."""
-    if name not in OPTIONS or not options.keys() <= OPTIONS[name]:
-        return False
-    if name in ("brier_score", "log_loss"):
-        return name == "brier_score" or sample.domain != LOGITS
-    n_bins = check_bins(options.get("n_bins", 10), "left")[0]
-    return 4 * n_bins * len(slots.keys) <= max(MOST_SUMS, sample.n)
-
-
-def summed(name: str, options: dict[str, Any], model: Sample, slots: Slots) -> tuple[Array, Any]:
-    """The sums of `sum_by_slot`, and the metric for each key."""
-    if name in ("brier_score", "log_loss"):
-        eps = check_number("eps", options.get("eps", 1e-15), 0, 0.5, "[)")
-        sums = sum_by_slot(model, slots, LOG_LOSS if name == "log_loss" else SQUARED_LOSS, eps)
-        weight = sums[1:, TOTAL]
-        return sums, sums[1:, LOSS] / np.where(weight > 0, weight, np.nan)
-    bins = check_bins(options.get("n_bins", 10), options.get("closed", "left"))
-    least = 1.0
-    if "min_count" in options:
-        least = check_number("min_count", options["min_count"], 0, math.inf, "[)")
-    if "norm" in options:
-        check_choice("norm", options["norm"], ("l1", "l2"))
-    loss = SQUARED_LOSS if name == "binned_metrics" else NO_LOSS
-    sums = sum_by_slot(model, slots, loss, 0.0, *bins)
-    table = summary.summarise(sums[1:], 0.0 if least == 1 else least, None)
-    if name == "binned_metrics":
-        return sums, BinnedMetrics(*table.T[: summary.UNCERTAINTY + 1])
-    if options.get("norm") == "l2":
-        return sums, np.sqrt(table[:, summary.RELIABILITY])
-    return sums, table[:, summary.MCE if name == "mce" else summary.ECE]
+def summed(measure: Measure, model: Sample, slots: Slots) -> tuple[Array, Array, Array]:
+    """One model's unchecked header, and each key's weight and value."""
+    kind, n_bins, closed_right, eps, min_count = measure
+    size = _grouped.CELLS + 2 * n_bins * (len(slots.keys) + 1)
+    chunk, n_pieces = cut(model.n, size)
+    sums = np.zeros((n_pieces, size))
+    settings = kind, n_bins, closed_right, model.dropped_bits.item(0), eps
+    job = model.y, model.p, model.w, model.domain, slots.index, slots.low - 1, chunk, settings
+    launch(_grouped.sum_groups, n_pieces, 4 * model.n, *job, sums)
+    found = _grouped.measure_groups(sums, kind, n_bins, min_count)
+    return sums[:1, :HEADER].copy(), found[0], found[1]

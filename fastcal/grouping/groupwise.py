@@ -1,7 +1,8 @@
 """Chooses the way to a metric's value for each group, and names the result."""
 
-from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import fields
 from functools import partial
 from typing import Any
 
@@ -15,9 +16,9 @@ from fastcal._inputs.sample import frozen
 from fastcal._records import record
 from fastcal.grouping._batched import EMPTY_BIN, batched
 from fastcal.grouping._looped import looped
-from fastcal.grouping._summed import can_be_summed, sum_by_slot, summed
+from fastcal.grouping._summed import Measure, measure_of, summed
 from fastcal.kernels._jit import Array
-from fastcal.kernels._scan import HEADER, RANKS, TOTAL
+from fastcal.kernels._scan import RANKS
 
 
 @record
@@ -80,47 +81,32 @@ def by_group(
     ).converted()  # fmt: skip
     slots = read_slots(groups, sample.n, sample.omit)
     models = [sample.row(k) for k in range(sample.n_rows)] if sample.shape else [sample]
-    sums, values = _measure(metric, options, sample, models, slots)
-
-    weights = _stack(sample, [own[1:, TOTAL] for own in sums])
-    used = np.flatnonzero(
-        weights.reshape(len(weights), -1).any(axis=1) if sample.shape else weights
-    )
+    measure = measure_of(metric, options, sample.domain, len(slots.keys))
+    passes = [summed(measure or Measure(), model, slots) for model in models]
+    headers, weights, values = zip(*passes, strict=True)
+    sample.check(np.concatenate(headers) if sample.shape else headers[0])
+    if measure is None:
+        values = tuple(
+            batched(metric, options, model, slots, own.nonzero()[0])
+            for model, own in zip(models, weights, strict=True)
+        )
+    used = sum(weights[1:], weights[0]).nonzero()[0]
     if len(used) == 0:
         raise ValueError("no rows are left: every row has a missing value or key")
-    count = weights[used] if sample.weighted else weights[used].astype(np.int64)
-    if is_dataclass(values[0]):
-        kind: Any = type(values[0])
-        names = [field.name for field in fields(kind)]
-        columns = [
-            _stack(sample, [getattr(own, key) for own in values], key)[used] for key in names
-        ]
-        main, value = columns[0], kind(*columns)
-    else:
+    if isinstance(values[0], np.ndarray):
         main = value = _stack(sample, values)[used]
-    if main.item(0) != main.item(0) and np.isnan(main).all():
-        _explain_refusal(metric, options, models[0], slots, used[0])
-    return GroupedMetric(slots.keys[used], count, value)
-
-
-def _measure(
-    metric: Callable[..., Any], options: dict[str, Any], sample: Sample, models: list[Sample],
-    slots: Slots,
-) -> tuple[list[Array], list[Any]]:  # fmt: skip
-    """Each model's checked sums, and its metric for every key."""
-    if can_be_summed(metric.__name__, options, sample, slots):
-        pairs = [summed(metric.__name__, options, model, slots) for model in models]
-        sums, values = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     else:
-        sums, values = [sum_by_slot(model, slots) for model in models], []
-    sample.check(np.array([own[0, :HEADER] for own in sums]) if sample.shape else sums[0][:1])
-    return sums, values or [
-        batched(metric, options, model, slots, np.flatnonzero(own[1:, TOTAL]))
-        for model, own in zip(models, sums, strict=True)
-    ]
+        kind: Any = type(values[0])
+        keys = [field.name for field in fields(kind)]
+        columns = [_stack(sample, [getattr(own, key) for own in values], key)[used] for key in keys]
+        main, value = columns[0], kind(*columns)
+    if math.isnan(main.item(0)) and np.isnan(main).all():
+        _explain_refusal(metric, options, models[0], slots, used[0])
+    count = _stack(sample, weights)[used]
+    return GroupedMetric(slots.keys[used], count if sample.weighted else count.astype(int), value)
 
 
-def _stack(sample: Sample, arrays: list[Array], field: str = "") -> Array:
+def _stack(sample: Sample, arrays: Sequence[Array], field: str = "") -> Array:
     """Each model's array, with the batch's axes after that of the groups."""
     if not sample.shape:
         return arrays[0]

@@ -3,19 +3,22 @@
 A row's slot is its ``index`` less ``base``. Slot 0 takes the rows whose key is missing.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._histogram import CELLS, SQUARED_ERROR, bin_index
+from fastcal.kernels._histogram import bin_index
 from fastcal.kernels._jit import Array, helper, inline, kernel
 from fastcal.kernels._memory import borrowed, floats, integers
-from fastcal.kernels._scan import HEADER, TOTAL, counts, load_tile, part, tile_weights
-from fastcal.kernels._vector import TILE, add_pair, clip, log, smaller, square, weight_at
+from fastcal.kernels._scan import counts, load_tile, part, tile_weights
+from fastcal.kernels._vector import TILE, add_pair, clip, larger, log, smaller, square, weight_at
 
-NO_LOSS, SQUARED_LOSS, LOG_LOSS = range(3)
-LOSS = SQUARED_ERROR
-"""Where a group's row of sums holds its loss."""
+# What is measured: the mean of a loss, or a norm of the gaps in bins.
+SQUARED_LOSS, LOG_LOSS, MEAN_GAP, ROOT_MEAN_SQUARE_GAP, LARGEST_GAP = range(5)
+
+CELLS = 8
+"""Where the cells begin after the header: an even place, so that none spans two cache lines."""
 
 
 @inline
@@ -24,53 +27,42 @@ def _slot(index: Any, base: int, n_slots: int) -> int:
 
 
 @helper
-def _add_losses(y: Array, p: Array, w: Any, slots: Array, loss: int, eps: float, to: Array) -> None:
-    """Overwrites ``p``."""
-    if loss == LOG_LOSS:
+def _add_tile(y: Array, p: Array, w: Any, places: Array, settings: Any, cells: Array) -> None:
+    """Overwrites ``p`` and ``places``, which holds the rows' slots."""
+    measure, n_bins, closed_right, dropped_bits, eps = settings
+    if measure == SQUARED_LOSS:
+        for i in range(p.size):
+            p[i] = square(p[i] - y[i])
+    elif measure == LOG_LOSS:
         for i in range(p.size):
             p[i] = -log(clip(p[i] if y[i] > 0.0 else 1.0 - p[i], eps, 1.0 - eps))
     else:
         for i in range(p.size):
-            p[i] = square(p[i] - y[i])
+            places[i] = places[i] * n_bins + bin_index(p[i], n_bins, closed_right, dropped_bits)
+            p[i] -= y[i]
     for i in range(p.size):
-        add_pair(to, 2 * slots[i], weight_at(w, i), weight_at(w, i) * p[i])
-
-
-@helper
-def _add_cells(
-    y: Array, p: Array, w: Any, slots: Array, places: Array, bins: Any, to: Array
-) -> None:
-    n_bins, closed_right, dropped_bits = bins
-    for i in range(p.size):
-        cell = slots[i] * n_bins + bin_index(p[i], n_bins, closed_right, dropped_bits)
-        places[i] = 4 * cell + 2 * (y[i] > 0.0)
-    for i in range(p.size):
-        add_pair(to, places[i], weight_at(w, i), weight_at(w, i) * p[i])
+        add_pair(cells, 2 * places[i], weight_at(w, i), weight_at(w, i) * p[i])
 
 
 @kernel
 def sum_groups(
     first: int, last: int, y: Array, p: Array, w: Any, domain: int, index: Array, base: int,
-    chunk: int, bins: Any, loss: int, eps: float, headers: Array, losses: Array, cells: Array,
+    chunk: int, settings: Any, sums: Array,
 ) -> None:  # fmt: skip
-    """Add one model's rows to each piece's zeroed header, (weight, loss) pairs and histograms.
+    """Add one model's rows to each piece's zeroed sums.
 
-    ``bins`` is ``(n_bins, closed_right, dropped_bits)``, with no bins for no histograms.
+    From `CELLS` on, these hold a weight and a weighted loss or gap for each slot and bin.
+    Settings: ``(measure, n_bins, closed_right, dropped_bits, eps)``, with one bin for a loss.
     """
-    tile, slots, places = floats((3, TILE + 8)), integers(TILE + 1), integers(TILE)
-    y, p, w, index, headers, losses, cells = borrowed((y, p, w, index, headers, losses, cells))
-    n_slots = losses.shape[1] // 2
+    tile, slots = floats((3, TILE + 8)), integers(TILE)
+    y, p, w, index, sums = borrowed((y, p, w, index, sums))
+    n_slots = (sums.shape[1] - CELLS) // (2 * settings[1])
     for piece in range(first, last):
-        stop = smaller((piece + 1) * chunk, index.size)
+        stop, own = smaller((piece + 1) * chunk, index.size), sums[piece]
         for at in range(piece * chunk, stop, TILE):
-            end = smaller(at + TILE, stop)
-            labels, values, given, keys = (
-                y[0, at:end],
-                p[0, at:end],
-                part(w, 0, at, end),
-                index[at:],
-            )
-            n = load_tile(labels, values, given, domain, tile, headers[piece])
+            end, keys = smaller(at + TILE, stop), index[at:]
+            labels, values, given = y[0, at:end], p[0, at:end], part(w, 0, at, end)
+            n = load_tile(labels, values, given, domain, tile, own)
             if n == end - at:
                 for i in range(n):
                     slots[i] = _slot(keys[i], base, n_slots)
@@ -80,30 +72,35 @@ def sum_groups(
                     slots[kept] = _slot(keys[i], base, n_slots)
                     kept += counts(labels[i], values[i], weight_at(given, i))
             weights = tile_weights(w, tile, n)
-            if bins[0]:
-                _add_cells(tile[0, :n], tile[1, :n], weights, slots, places, bins, cells[piece])
-            if loss != NO_LOSS:
-                _add_losses(tile[0, :n], tile[1, :n], weights, slots, loss, eps, losses[piece])
+            _add_tile(tile[0, :n], tile[1, :n], weights, slots, settings, own[CELLS:])
 
 
 @kernel
-def merge_groups(headers: Array, losses: Array, cells: Array) -> Array:
-    """A row of sums for each slot, laid out as the histogram's. Row 0 is the whole's header."""
-    n_slots = losses.shape[1] // 2
-    width = cells.shape[1] // n_slots
-    sums = floats((n_slots, CELLS + width))
-    for piece in range(headers.shape[0]):
-        for k in range(HEADER):
-            sums[0, k] += headers[piece, k]
-        for slot in range(1, n_slots):
-            own, given, weight = sums[slot, CELLS:], cells[piece, slot * width :], 0.0
-            for k in range(width):
-                own[k] += given[k]
-            for k in range(width // 2):
-                weight += given[2 * k]
-            sums[slot, TOTAL] += weight if width else losses[piece, 2 * slot]
-            sums[slot, LOSS] += losses[piece, 2 * slot + 1]
-    return sums
+def measure_groups(sums: Array, measure: int, n_bins: int, min_count: float) -> Array:
+    """Merge the pieces into the first; give each key's weight, and its measure or NaN."""
+    merged = sums[0]
+    for piece in range(1, sums.shape[0]):
+        for k in range(merged.size):
+            merged[k] += sums[piece, k]
+    out = floats((2, (merged.size - CELLS) // (2 * n_bins) - 1))
+    for key in range(out.shape[1]):
+        weight, total, largest = 0.0, 0.0, -1.0
+        for index in range(n_bins):
+            at = np.uint64(CELLS + 2 * ((key + 1) * n_bins + index))
+            count, amount = merged[at], abs(merged[at + np.uint64(1)])
+            weight += count
+            if measure < ROOT_MEAN_SQUARE_GAP:
+                total += amount
+            elif count > 0.0 and count >= min_count:
+                total += count * square(amount / count)
+                largest = larger(largest, amount / count)
+        value = total / weight
+        if measure == ROOT_MEAN_SQUARE_GAP:
+            value = math.sqrt(value)
+        elif measure == LARGEST_GAP:
+            value = largest if largest >= 0.0 else np.nan
+        out[0, key], out[1, key] = weight, value
+    return out
 
 
 @kernel

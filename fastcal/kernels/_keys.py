@@ -15,9 +15,9 @@ def _hash(words: Array, row: int) -> int:
     """One-to-one for a key of one word."""
     mixed = 0
     for j in range(words.shape[1]):
-        mixed = (mixed ^ np.int64(words[np.uint64(row), j])) * _GOLDEN
-        mixed = (mixed ^ shift_right(mixed, 32)) * _GOLDEN
-    return mixed
+        word = np.int64(words[np.uint64(row), j])
+        mixed = (mixed + (word ^ shift_right(word, 32))) * _GOLDEN
+    return (mixed ^ shift_right(mixed, 32)) * _GOLDEN
 
 
 @inline

@@ -87,6 +87,15 @@ def test_many_distinct_keys(kind):
     assert (keys[1:] > keys[:-1]).all()
 
 
+@pytest.mark.parametrize("outlier", [-1, 15_000, 2**62, -(2**63)])
+def test_one_key_far_from_the_rest(outlier):
+    given = np.arange(100_000) % 9000
+    given[50_001] = outlier
+    keys, index = read_groups(given, len(given))
+    assert keys.tolist() == sorted([*range(9000), outlier])
+    np.testing.assert_array_equal(keys[index], given)
+
+
 LARGE = 2**62  # its neighbours are one float
 HOLDERS = {
     "list": list,
