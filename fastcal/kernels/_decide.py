@@ -56,14 +56,15 @@ def sift(
 ) -> None:  # fmt: skip
     """As `choose`, but a case that pays is marked by its return per cost: chosen above ``high``,
     outranked below ``low`` and contested between. Each piece totals the cost of those chosen."""
+    # Products spare a division. Widened, so that their rounding cannot part cases tied at a limit.
+    low, high = low * (1.0 - 1e-9), high * (1.0 + 1e-9)
     for piece in range(first, last):
         start, stop = np.uint64(piece * CHUNK), np.uint64(min((piece + 1) * CHUNK, p.size))
         sound = True
         for i in range(start, stop):
             sound &= _is_sound(p[i], value, cost, success_rate, i)
             gross, price = expected_return(p[i], value, success_rate, i), stake_at(cost, i)
-            ratio = gross / price
-            mark = CONTESTED + np.int64(ratio < low) - np.int64(ratio > high)
+            mark = CONTESTED + np.int64(gross < low * price) - np.int64(gross > high * price)
             marks[i] = mark if gross > price else DECLINED
         spent[piece] = _cost_of_chosen(marks, cost, start, stop)
         if not sound:
