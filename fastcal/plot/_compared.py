@@ -8,7 +8,7 @@ import numpy as np
 from fastcal._inputs import read
 from fastcal._inputs.groups import read_groups
 from fastcal._ordering import survey
-from fastcal.decisions._stakes import NAMES, check_stakes, read_stakes
+from fastcal.decisions._stakes import NAMES, Stakes, check_stakes, read_stakes
 from fastcal.kernels._jit import Array
 from fastcal.uncertainty._rows import Rows
 
@@ -44,7 +44,8 @@ class Compared:
 
 def read_compared(
     y_true: Any, y_prob: Any, sample_weight: Any, axis: int | None, pos_label: Any,
-    nan_policy: str, domain: int, *, label: Any = None, groups: Any = None, stakes: Any = None,
+    nan_policy: str, domain: int, *, label: Any = None, groups: Any = None,
+    stakes: Stakes | None = None,
 ) -> Compared:  # fmt: skip
     """Check a user's arguments. ``stakes`` is (value, cost, success rate)."""
     sample = read(y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain)
@@ -54,7 +55,7 @@ def read_compared(
         raise ValueError("the models must share one y_true and one sample_weight")
     sample = sample.as_probabilities()
     codes = None if groups is None else read_groups(groups, sample.n)[1]
-    terms = () if stakes is None else read_stakes(*stakes, sample.n)
+    terms = () if stakes is None else read_stakes(*stakes, n=sample.n)
     w = sample.w[0] if sample.weighted else None
 
     counted = np.ones(sample.n, bool) if w is None else w > 0
@@ -87,9 +88,9 @@ def read_compared(
 
 def _lone_name(y_prob: Any, n_models: int) -> list[Any] | None:
     """The name of a data frame's only column, or of a series."""
-    if n_models == 1 and (columns := getattr(y_prob, "column_names", None)) is None:
-        columns = getattr(y_prob, "columns", [getattr(y_prob, "name", None)])
-    return list(columns) if n_models == 1 and isinstance(columns[0], str) else None
+    columns = getattr(y_prob, "column_names", getattr(y_prob, "columns", None))
+    name = getattr(y_prob, "name", None) if columns is None else columns[0]
+    return [name] if n_models == 1 and isinstance(name, str) else None
 
 
 def _names(given: list[Any] | None, shape: tuple[int, ...], label: Any) -> list[str]:

@@ -145,7 +145,11 @@ def reliability(
         band = "consistency" if few and data.shows_noise(weight_kind) else None
     shown = list(data.models.values())
     if kind == "equal_mass":  # the last bin's mean may lie far below the highest prediction
-        bins = {"n_bins": n_bins, "strategy": "quantile", "weight_kind": "frequency"}
+        bins: dict[str, Any] = {
+            "n_bins": n_bins,
+            "strategy": "quantile",
+            "weight_kind": "frequency",
+        }
         curves = (reliability_curve(data.y, p, sample_weight=data.w, **bins) for p in shown)
         shown = [curve.mean_prob[curve.count > 0] for curve in curves]
     reach = reach_of(shown)

@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
@@ -59,6 +60,11 @@ def test_models_share_axes_in_one_call_or_in_several(draw):
     assert legend(in_turn) == legend(together)
     assert colours(in_turn) == colours(together) == [colour.lower() for colour in COLOURS[:2]]
     assert_matches(np.sort(everything(in_turn)), np.sort(everything(together)))
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table, dict])
+def test_a_lone_column_names_its_model(table):
+    assert legend(plot.distribution(Y, table({"forest": P}))) == ["forest"]
 
 
 def test_input_as_people_hold_it(draw):

@@ -1,12 +1,14 @@
 """Reliability diagrams draw the numbers that the metrics give."""
 
+import runpy
+
 import numpy as np
 import pytest
 
 import fastcal
 from fastcal import plot, reference
 from tests.plot.drawn import curve, legend, outline
-from tests.support import assert_matches, forecasts
+from tests.support import ROOT, assert_matches, forecasts
 
 KINDS = ["binned", "equal_mass", "corp", "smooth"]
 RANGE = "95% range if calibrated"
@@ -106,6 +108,12 @@ def test_repeated_rows_do_not_narrow_the_band():
 
     y, p, patient = (np.repeat(x, 9) for x in (*forecasts(300), np.arange(300)))
     assert width(y, p, groups=patient) > 2.5 * width(y, p)
+
+
+def test_the_readme_figure_shows_a_repair():
+    (ax,) = runpy.run_path(str(ROOT / "docs" / "figures.py"))["draw"]().axes
+    raw, repaired = (abs(np.subtract(*curve(ax, index))).mean() for index in (0, 1))
+    assert repaired < raw / 4
 
 
 @pytest.mark.parametrize(
