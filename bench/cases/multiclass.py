@@ -75,7 +75,9 @@ def sklearn_temperature(y, logits):
 
 
 def filled_bins(curve):
-    return np.array([curve.mean_prob, curve.frequency, curve.lower, curve.upper])[:, curve.count > 0]
+    return np.array([curve.mean_prob, curve.frequency, curve.lower, curve.upper])[
+        :, curve.count > 0
+    ]
 
 
 def numpy_one_vs_rest(y, P):

@@ -34,7 +34,7 @@ def top_label(y, P, from_logits=False):
 def ece(y, P, kind="top_label", sample_weight=None, from_logits=False):
     if kind == "top_label":
         return binned.ece(*top_label(y, P, from_logits), sample_weight=sample_weight)
-    n, k = P.shape
+    k = P.shape[1]
     index = np.minimum((P * 10).astype(np.intp), 9)
     index += 10 * np.arange(k)
     gaps = np.bincount(index.ravel(), P.ravel(), 10 * k)

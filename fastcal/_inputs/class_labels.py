@@ -19,7 +19,9 @@ UNKNOWN = -1
 def check_labels(labels: Any, n_classes: int) -> Labels:
     """One distinct label for each column, as Python values."""
     if isinstance(labels, set | frozenset | str):
-        raise TypeError(f"labels must be a list in the columns' order, not a {type(labels).__name__}")
+        raise TypeError(
+            f"labels must be a list in the columns' order, not a {type(labels).__name__}"
+        )
     array = as_column(np.array(labels, object) if isinstance(labels, list) else labels, "labels")
     if len(array) != n_classes:
         raise ValueError(f"there are {len(array)} labels but {n_classes} columns")
@@ -68,7 +70,7 @@ def labels_from_names(y: Array, names: Sequence[Any]) -> Labels | None:
         if _covers(y[:1], labels, count) and _covers(y, labels, count):
             if set(labels) != set(range(count)) and _covers(y, None, count):
                 raise ValueError(
-                    "y_true could hold the columns' names or their positions; say which with labels="
+                    "y_true could hold the columns' names or their positions; pass labels="
                 )
             return labels
     return None

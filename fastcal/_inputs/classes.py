@@ -34,7 +34,7 @@ from fastcal.kernels._class_sweep import Matrix, tile_rows
 from fastcal.kernels._jit import Array
 from fastcal.kernels._launcher import count_chunks, launch
 from fastcal.kernels._scan import PROBABILITIES
-from fastcal.kernels._softmax import softmax_rows, spread_classes
+from fastcal.kernels._softmax import mark_classes, softmax_rows, spread_classes
 
 MAX_CLASSES = 1_000_000
 
@@ -88,10 +88,14 @@ class Classes:
             return None
         return frozen(np.ascontiguousarray(as_floats(self.w[start:stop], "sample_weight"), FLOAT64))
 
+    def _in_place(self) -> bool:
+        values = self.values
+        return type(values) is np.ndarray and values.dtype in FLOATS and values.flags.forc
+
     def matrices(self, start: int, stop: int) -> Iterator[tuple[slice, Matrix]]:
         """These rows, in place or a converted block at a time, and where each part lies in them."""
         values = self.values
-        if type(values) is np.ndarray and values.dtype in FLOATS and values.flags.forc:
+        if self._in_place():
             yield slice(0, stop - start), _as_matrix(values, start, stop)
             return
         step = max(4 * BLOCK // self.n_classes, BLOCK >> 6 if isinstance(values, Columns) else 1)
@@ -106,18 +110,16 @@ class Classes:
 
         A row that is to be left out measures NaN.
         """
-        found, y = np.empty(stop - start, np.uint8), self.codes(start, stop)
-        parts, faulty = [], 0
-        for span, matrix in self.matrices(start, stop):
-            size, step = span.stop - span.start, tile_rows(self.n_classes, matrix[1])
-            out, counts = np.empty((depth, size)), np.empty(count_chunks(size, step), np.intp)
-            job = matrix, step, y[span], self.logits, what, eps, found[span], out, counts
-            launch(rows.measure_rows, len(counts), size * (self.n_classes + 4), *job)
-            faulty += np.count_nonzero(counts)
-            parts.append(out)
+        y, how = self.codes(start, stop), (self.logits, what, eps, depth)
+        if self._in_place():
+            found, out, faulty = _measure(_as_matrix(self.values, start, stop), y, *how)
+        else:
+            parts = [_measure(matrix, y[span], *how) for span, matrix in self.matrices(start, stop)]
+            found, out = (np.concatenate([part[k] for part in parts], axis=-1) for k in (0, 1))
+            faulty = sum(part[2] for part in parts)
         if faulty:
             self._forgive(found, start)
-        return found, parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+        return found, out
 
     def _forgive(self, found: Array, start: int) -> None:
         """Raise for the first faulty row that counts, and clear the others' verdicts."""
@@ -138,16 +140,23 @@ class Classes:
         if verdict == rows.BAD_SUM:
             raise ValueError(
                 f"each row of {self.name} must sum to 1, but row {index} sums to "
-                f"{row.sum(dtype=FLOAT64):.6g}, which rounding does not explain. Every class needs a "
-                f"column. Divide one-against-rest scores by their sum; for logits, {self.logit_cure}."
+                f"{row.sum(dtype=FLOAT64):.6g}, which rounding does not explain. Every class "
+                "needs a column. Divide one-against-rest scores by their sum; for logits, "
+                f"{self.logit_cure}."
             )
         if not self.logits:
             faults.check_values(row, self.name, PROBABILITIES, True, locate, self.logit_cure)
         elif verdict == rows.BAD_VALUE:
-            cause = f"inf at {locate(row == np.inf)}" if np.inf in row else f"-inf in all of row {index}"
+            cause = (
+                f"inf at {locate(row == np.inf)}"
+                if np.inf in row
+                else f"-inf in all of row {index}"
+            )
             raise ValueError(f"{self.name} is {cause}, which leaves the probabilities undefined")
         missing = np.isnan(row)
-        name, place = (self.name, locate(missing)) if missing.any() else ("y_true", f"position {index}")
+        name, place = (
+            (self.name, locate(missing)) if missing.any() else ("y_true", f"position {index}")
+        )
         raise ValueError(f"{name} is missing (NaN, null or masked) at {place}; {faults.OMIT_HINT}")
 
     def holds_probabilities(self) -> bool:
@@ -169,7 +178,15 @@ class Classes:
         step = max(min(512, 4096 // self.n_classes), 16)
         for span, matrix in self.matrices(start, stop):
             job = matrix, step, top[span], scale, eps, out[span]
-            launch(softmax_rows, count_chunks(span.stop - span.start, step), 8 * out[span].size, *job)
+            launch(
+                softmax_rows, count_chunks(span.stop - span.start, step), 8 * out[span].size, *job
+            )
+        return out
+
+    def one_hot(self, start: int, stop: int) -> Array:
+        """1 at each of these rows' true class, as (classes, rows)."""
+        out = np.zeros((self.n_classes, stop - start), np.uint8)
+        mark_classes(self.codes(start, stop), out)
         return out
 
     def by_class(self, start: int, stop: int) -> Array:
@@ -196,6 +213,20 @@ def _as_matrix(values: Array, start: int, stop: int) -> Matrix:
     return frozen(values.T if by_class else values), by_class, start, stop
 
 
+def _measure(
+    matrix: Matrix, y: Array, logits: bool, what: int, eps: float, depth: int
+) -> tuple[Array, Array, int]:
+    """Each row's verdict and measures, and how many pieces hold a faulty row."""
+    data, by_class, start, stop = matrix
+    size, n_classes = stop - start, data.shape[0 if by_class else 1]
+    step = tile_rows(n_classes, by_class)
+    found, out = np.empty(size, np.uint8), np.empty((depth, size))
+    faults = np.empty(count_chunks(size, step), np.intp)
+    job = matrix, step, y, logits, what, eps, found, out, faults
+    launch(rows.measure_rows, len(faults), size * (n_classes + 4), *job)
+    return found, out, int(np.count_nonzero(faults))
+
+
 def _spread(matrix: Matrix, out: Array, at: int) -> None:
     data, by_class, start, stop = matrix
     if by_class:
@@ -212,7 +243,9 @@ def _read_values(classes: Classes, values: Any, order: Sequence[Any] | None) -> 
     positions = positions_of(order, names) if order and names else None
     if names and columns:
         chosen = positions or range(len(names))
-        classes.values = Columns([columns[k] for k in chosen], [f"column {names[k]!r}" for k in chosen])
+        classes.values = Columns(
+            [columns[k] for k in chosen], [f"column {names[k]!r}" for k in chosen]
+        )
         classes.dropped_bits = int(classes.values.dropped_bits.min())
         shape = classes.values.shape[::-1]
     else:
@@ -242,14 +275,20 @@ def _read_beside(classes: Classes, container: Any, name: str) -> Array:
     if array.ndim != 1:
         if name == "y_true" and array.ndim == 2 and array.shape[1] > 1:
             raise ValueError(
-                f"y_true must hold one label a row, but has shape {array.shape}. Labels come first; "
-                "for one-hot rows pass y_true.argmax(axis=1)."
+                f"y_true must hold one label a row, but has shape {array.shape}. Labels come "
+                "first; for one-hot rows pass y_true.argmax(axis=1)."
             )
         array = as_column(array, name)
     if len(array) != classes.n:
         hint = "; classes belong on the last axis" if len(array) == classes.n_classes else ""
         raise ValueError(f"{name} has {len(array)} rows but {classes.name} has {classes.n}{hint}")
     return array
+
+
+def refuse_swapped(y: Any, values: Any) -> None:
+    """Raise if the matrix came first and the labels second."""
+    if getattr(values, "ndim", 2) == 1 and getattr(y, "ndim", 1) == 2 and y.shape[1] > 1:
+        raise ValueError("the arguments look swapped: labels come first, and then the matrix")
 
 
 def read_classes(
@@ -266,8 +305,7 @@ def read_classes(
     if y is NO_OUTCOMES:
         _read_values(classes, values, labels)
         return classes
-    if getattr(values, "ndim", 2) == 1 and getattr(y, "ndim", 1) == 2:
-        raise ValueError("the arguments look swapped: labels come first, and then the matrix")
+    refuse_swapped(y, values)
     names = _read_values(classes, values, None)
     classes.y = _read_beside(classes, y, "y_true")
     if sample_weight is not None:

@@ -29,7 +29,10 @@ def predict_classes(
 ) -> Any:  # fmt: skip
     """``apply`` to new rows, whose columns are put in the order of the fit. Dask stays lazy."""
     check_as_fitted(fitted, from_logits)
-    name, order = "logits" if fitted.from_logits else "y_prob", fitted.labels or range(fitted.n_classes)
+    name, order = (
+        "logits" if fitted.from_logits else "y_prob",
+        fitted.labels or range(fitted.n_classes),
+    )
     if holds_dask(values):
         from fastcal._inputs.lazy.mapping import Job, map_samples
 

@@ -169,7 +169,7 @@ def likeliest_eps(rows: Rows, total: float, size: float) -> float:
         parts = np.flatnonzero(~surprising)[::step], rare[::rare_step]
         factor = np.repeat([float(step), rare_step], list(map(len, parts)))
         rows = rows.take(np.concatenate(parts), factor)
-    clamps = CLAMPS[CLAMPS < 1 / rows.n_classes].tolist()  # the top class stays on top
+    clamps = CLAMPS[1 / rows.n_classes > CLAMPS].tolist()  # the top class stays on top
     scale, losses = 1.0, []
     for eps in clamps:
         scale, loss = _search(rows, eps, total, size, scale, 1e-4)

@@ -7,7 +7,7 @@ import numpy as np
 from fastcal._elementwise import transform
 from fastcal._inputs import Sample, as_array, named_columns, read
 from fastcal._inputs.class_labels import Labels
-from fastcal._inputs.classes import MAX_CLASSES, Classes, read_classes
+from fastcal._inputs.classes import MAX_CLASSES, Classes, read_classes, refuse_swapped
 from fastcal._inputs.options import SMALLEST_EPS, check_clamp, check_count, check_flag, check_number
 from fastcal._logistic import CLAMPS
 from fastcal._ordering import survey, value_range
@@ -134,7 +134,7 @@ def fit_temperature(
     y_true
         Classes as for `fastcal.multiclass.ece`; for one logit a row, outcomes as for `fastcal.ece`.
     logits
-        Of shape (n, classes), or one-dimensional for ``sigmoid(z / T)``. ``-inf`` rules a class out.
+        Of shape (n, classes), or 1-D for ``sigmoid(z / T)``. ``-inf`` rules a class out.
     from_logits
         By default the values are logits, and plain probabilities raise. False takes probabilities;
         True takes the values as logits whatever they look like.
@@ -162,13 +162,16 @@ def fit_temperature(
     """
     as_logits = from_logits is None or check_flag("from_logits", from_logits)
     if eps is not None and as_logits:
-        raise ValueError("eps clamps a probability before its logarithm, so it needs from_logits=False")
+        raise ValueError(
+            "eps clamps a probability before its logarithm, so it needs from_logits=False"
+        )
     eps = None if eps is None else check_clamp(eps)
     binary, values = _is_one_column(logits)
     if (labels if binary else pos_label) is not None:
         raise ValueError("one logit a row takes pos_label=, and a matrix of classes takes labels=")
     rows: Rows
     if binary:
+        refuse_swapped(y_true, values)
         domain = RANKS if as_logits else PROBABILITIES
         sample = read(y_true, values, sample_weight, None, pos_label, nan_policy, domain)
         rows, surveyed, nearest = _binary_rows(sample)

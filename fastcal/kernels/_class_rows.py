@@ -22,7 +22,8 @@ from fastcal.kernels._class_sweep import (
     sweeper,
     upright,
 )
-from fastcal.kernels._jit import Array, inline, kernel, summing_kernel
+from fastcal.kernels._jit import Array, helper, kernel, summing_helper
+from fastcal.kernels._memory import borrowed, floats, integers
 from fastcal.kernels._row_sums import is_rounded, sum_tolerance
 from fastcal.kernels._scan import HEADER, reducer
 from fastcal.kernels._vector import (
@@ -33,10 +34,11 @@ from fastcal.kernels._vector import (
     log,
     log_normal,
     multiply_add,
+    smaller,
     weight_at,
 )
 
-# What is measured. ENDS is the greatest value, then if there is room the true class's and the least.
+# What is measured. ENDS is the greatest value, then, given room, the true class's and the least.
 CONFIDENCE, LOG_LOSS, BRIER, ENDS = range(4)
 
 # What is found of a row. The first two are told apart for CONFIDENCE only.
@@ -50,20 +52,20 @@ MEAN_WIDTH = HEADER + 1
 _TOP, _MINUS_LOW, _SUM, _EXTRA = FIRST, SECOND, THIRD, FOURTH
 
 
-@summing_kernel
+@summing_helper
 def _tally(held: State, x: float, own: float, settings: Any) -> State:
     # NaN spoils the two ends, but shows in the sum, and such a row's ends are never used.
     top, minus_low, total, ties = held
     return highest(top, x), highest(minus_low, -x), total + x, ties + (1.0 if x == own else 0.0)
 
 
-@summing_kernel
+@summing_helper
 def _square(held: State, x: float, own: float, settings: Any) -> State:
     top, minus_low, total, squares = held
     return highest(top, x), highest(minus_low, -x), total + x, squares + x * x
 
 
-@summing_kernel
+@summing_helper
 def _exponentiate(held: State, z: float, top: float, settings: Any) -> State:
     term = decay(z - top)
     return held[0] + term, held[1] + term * term, 0.0, 0.0
@@ -74,13 +76,13 @@ _sweep_squares = sweeper(_square, (-np.inf, -np.inf, 0.0, 0.0))
 _sweep_exponentials = sweeper(_exponentiate, (0.0, 0.0, 0.0, 0.0))
 
 
-@kernel
+@helper
 def _examine(row: Array, label: int, logits: bool) -> int:
     """The verdict on a row that is out of the ordinary."""
     if label != NO_LABEL and not 0 <= label < row.size:
         return BAD_LABEL
     missing = outside = impossible = ahead = 0
-    total, own = 0.0, row[max(label, 0)]
+    own = row[larger(label, 0)]
     for k in range(row.size):
         x = row[k]
         missing += x != x
@@ -91,14 +93,12 @@ def _examine(row: Array, label: int, logits: bool) -> int:
         return BAD_VALUE
     if missing or label == NO_LABEL:
         return INCOMPLETE
-    if not logits:
-        total = _add_up(row)
-        if not is_rounded(row, total):
-            return BAD_SUM
+    if not (logits or is_rounded(row, _add_up(row))):
+        return BAD_SUM
     return WRONG if ahead else CORRECT
 
 
-@summing_kernel
+@summing_helper
 def _add_up(row: Array) -> float:
     total = 0.0
     for k in range(row.size):
@@ -106,7 +106,7 @@ def _add_up(row: Array) -> float:
     return total
 
 
-@kernel
+@helper
 def _judge(state: Array, y: Array, n_classes: int, logits: bool, ranks: bool, found: Array) -> int:
     """Mark ordinary rows as right or wrong, and the rest as incomplete; count the rest."""
     tolerance, doubts = sum_tolerance(n_classes), 0
@@ -123,7 +123,7 @@ def _judge(state: Array, y: Array, n_classes: int, logits: bool, ranks: bool, fo
     return doubts
 
 
-@kernel
+@helper
 def _from_probabilities(state: Array, what: int, eps: float, out: Array) -> None:
     if what == LOG_LOSS:
         for i in range(out.size):
@@ -133,7 +133,7 @@ def _from_probabilities(state: Array, what: int, eps: float, out: Array) -> None
             out[i] = larger(multiply_add(-2.0, state[ARGUMENT + i], state[_EXTRA + i]) + 1.0, 0.0)
 
 
-@kernel
+@helper
 def _from_logits(tile: Matrix, state: Array, what: int, eps: float, out: Array) -> None:
     for i in range(out.size):
         out[i] = state[_TOP + i] - state[ARGUMENT + i]
@@ -162,15 +162,16 @@ def measure_rows(
     A faulty row measures NaN. Where ``y`` is empty, every label is 0.
     """
     n_classes, scratch = count_classes(matrix), make_scratch(matrix)
-    state, row = np.empty(STATE_SIZE), np.empty(n_classes)
-    zeros = np.zeros(0 if y.size else ROWS, np.int64)
+    state, row = floats(STATE_SIZE), floats(n_classes)
+    zeros = integers(0 if y.size else ROWS)
+    matrix, y, found, out = borrowed((matrix, y, found, out))
     for piece in range(first, last):
         tile = upright(cut(matrix, piece, rows), scratch)
         data, by_class, start, stop = tile
         at, size = piece * rows, stop - start
         labels, verdicts = y[at : at + size] if y.size else zeros, found[at : at + size]
         for i in range(size):
-            column = min(np.uint64(labels[i]), np.uint64(n_classes - 1))
+            column = smaller(np.uint64(labels[i]), np.uint64(n_classes - 1))
             state[ARGUMENT + i] = entry(data, by_class, start + i, column)
         if what == BRIER and not logits:
             _sweep_squares(tile, state, None)
@@ -198,7 +199,7 @@ def measure_rows(
                         out[depth, at + i] = np.nan
 
 
-@summing_kernel
+@summing_helper
 def _fold_mean(
     y: Array, values: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
 ) -> None:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, Kernel, inline, kernel, summing_kernel
+from fastcal.kernels._jit import Array, Kernel, helper, inline, summing_helper
 from fastcal.kernels._scan import named_after
+from fastcal.kernels._vector import smaller
 
 Matrix = tuple[Array, bool, int, int]
 State = tuple[float, float, float, float]
@@ -45,10 +46,10 @@ def entry(data: Array, by_class: bool, row: int, column: int) -> float:
 def cut(matrix: Matrix, piece: int, rows: int) -> Matrix:
     """One piece of a matrix that is cut every ``rows`` rows."""
     data, by_class, start, stop = matrix
-    return data, by_class, start + piece * rows, min(start + (piece + 1) * rows, stop)
+    return data, by_class, start + piece * rows, smaller(start + (piece + 1) * rows, stop)
 
 
-@kernel
+@helper
 def transpose(source: Array, rows: Any, columns: Any, target: Array, corner: Any) -> None:
     """Copy a rectangle of ``source``, turned over, to ``target`` from ``corner`` on."""
     top, left = np.uint64(rows[0]), np.uint64(corner[1])
@@ -115,4 +116,4 @@ def sweeper(step: Kernel, initial: State) -> Kernel:
                 value = np.float64(data[np.uint64(k), np.uint64(start + i)])
                 _put(state, i, step(_get(state, i), value, state[ARGUMENT + i], settings))
 
-    return summing_kernel(named_after(step, sweep))
+    return summing_helper(named_after(step, sweep))

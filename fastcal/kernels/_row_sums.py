@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, summing_kernel
+from fastcal.kernels._jit import Array, inline, summing_helper
 from fastcal.kernels._vector import to_bits
 
 
@@ -17,7 +17,7 @@ def _is_whole(x: float) -> bool:
     return abs(x - np.rint(x)) <= x * 2.0**-22  # the decimal may be held as float32
 
 
-@summing_kernel
+@summing_helper
 def _has_few_decimals(row: Array, excess: float) -> bool:
     """Whether the row lies on a grid of two decimals or more that is coarse enough."""
     movable = 0
@@ -34,7 +34,7 @@ def _has_few_decimals(row: Array, excess: float) -> bool:
     return on_grid == row.size
 
 
-@summing_kernel
+@summing_helper
 def _has_few_digits(row: Array, excess: float, scale: float) -> bool:
     """The same for significant digits: three if ``scale`` is 1,000."""
     on_grid, slack = 0, 0.0
@@ -46,7 +46,7 @@ def _has_few_digits(row: Array, excess: float, scale: float) -> bool:
     return on_grid == row.size and abs(excess) <= slack
 
 
-@summing_kernel
+@summing_helper
 def _has_few_bits(row: Array, excess: float) -> bool:
     """The same for bfloat16 and float16, allowing for a few roundings on the way."""
     bits = 0

@@ -3,11 +3,11 @@
 import numpy as np
 
 from fastcal.kernels._class_sweep import Matrix, count_classes, cut, transpose
-from fastcal.kernels._jit import Array, kernel, summing_kernel
+from fastcal.kernels._jit import Array, kernel, summing_helper
 from fastcal.kernels._vector import exp, larger, log_normal
 
 
-@summing_kernel
+@summing_helper
 def _normalise(rows: Array) -> None:
     for i in range(rows.shape[0]):
         total = 0.0
@@ -59,3 +59,11 @@ def spread_classes(first: int, last: int, matrix: Matrix, rows: int, out: Array,
     for piece in range(first, last):
         data, _, start, stop = cut(matrix, piece, rows)
         transpose(data, (start, stop), (0, len(out)), out, (0, at + piece * rows))
+
+
+@kernel
+def mark_classes(y: Array, out: Array) -> None:
+    """Set ``out[y[i], i]``, wherever ``y[i]`` is a class."""
+    for i in range(y.size):
+        if 0 <= y[i] < len(out):
+            out[y[i], i] = 1

@@ -6,8 +6,6 @@ Where ``eps`` is positive the values are probabilities, clamped before their log
 
 from typing import Any
 
-import numpy as np
-
 from fastcal.kernels._class_sweep import (
     ARGUMENT,
     FIRST,
@@ -22,7 +20,8 @@ from fastcal.kernels._class_sweep import (
     sweeper,
     upright,
 )
-from fastcal.kernels._jit import Array, Kernel, inline, kernel, summing_kernel
+from fastcal.kernels._jit import Array, Kernel, inline, kernel, summing_helper
+from fastcal.kernels._memory import borrowed, floats
 from fastcal.kernels._scan import named_after, part, reducer
 from fastcal.kernels._vector import decay, larger, log_normal, logit, sum_logs, weight_at
 
@@ -33,7 +32,7 @@ SHORTFALL, SPREAD, VARIANCE, SKEW, LOG_TOTAL, MOMENTS_WIDTH = range(6)
 _FLOOR = -700.0  # so that a logit of -inf adds nothing, where it would add 0 * inf
 
 
-@summing_kernel
+@summing_helper
 def _add_logit(held: State, z: float, top: float, settings: Any) -> State:
     t = larger(settings[0] * (z - top), _FLOOR)
     term = decay(t)
@@ -46,12 +45,12 @@ def _as_logit(value: float, eps: float) -> float:
     return log_normal(larger(value, eps)) if eps > 0.0 else value
 
 
-@summing_kernel
+@summing_helper
 def _add_probability(held: State, p: float, top: float, settings: Any) -> State:
     return _add_logit(held, log_normal(larger(p, settings[1])), top, settings)
 
 
-@summing_kernel
+@summing_helper
 def _add_rows(state: Array, own: Array, w: Any, eps: float, sums: Array) -> None:
     shortfall = spread = variance = skew = 0.0
     for i in range(own.size):
@@ -73,7 +72,8 @@ def _matrix_pass(step: Kernel) -> Kernel:
         first: int, last: int, matrix: Matrix, rows: int, ends: Array, w: Any, settings: Any,
         sums: Array,
     ) -> None:  # fmt: skip
-        scratch, state = make_scratch(matrix), np.empty(STATE_SIZE)
+        scratch, state = make_scratch(matrix), floats(STATE_SIZE)
+        matrix, ends, w, sums = borrowed((matrix, ends, w, sums))
         for piece in range(first, last):
             tile = cut(matrix, piece, rows)
             start, stop = tile[2:]
@@ -92,7 +92,7 @@ logit_pass = _matrix_pass(_add_logit)
 probability_pass = _matrix_pass(_add_probability)
 
 
-@summing_kernel
+@summing_helper
 def _fold_binary(
     y: Array, z: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
 ) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from fastcal._inputs import Sample
 from fastcal._inputs.classes import Classes
 from fastcal._inputs.containers import BLOCK
-from fastcal._inputs.sample import Block, frozen
+from fastcal._inputs.sample import Block
 from fastcal.kernels import _class_rows as rows
 from fastcal.kernels._jit import Array
 from fastcal.kernels._launcher import CHUNK
@@ -28,7 +28,10 @@ class _Derived(Sample):
         stop = min(stop, self.n)
         y, p = self.derive(start, stop)
         w = self.classes.weights(start, stop)
-        return frozen(y.reshape(p.shape)), frozen(p), None if w is None else w[None]
+        y = y.reshape(p.shape)
+        y.setflags(False)
+        p.setflags(False)
+        return y, p, None if w is None else w[None]
 
     def which(self, row: int) -> str:
         labels = self.classes.labels
@@ -41,7 +44,8 @@ def _sample(classes: Classes, derive: Derive, n_rows: int = 1) -> Sample:
     sample.omit, sample.ready = classes.omit, False
     if n_rows > 1:
         sample.n_rows, sample.shape = n_rows, (n_rows,)
-        sample.chunk = max(min(CHUNK, 1 << (4 * BLOCK // n_rows).bit_length() >> 1), TILE)
+        # A block holds a piece of every class, so pieces shorten as classes multiply.
+        sample.chunk = max(min(CHUNK, 1 << (2 * BLOCK // n_rows).bit_length()), TILE)
     if classes.dropped_bits and not classes.logits:
         sample.dropped_bits = np.array([classes.dropped_bits], np.uint8)
     if classes.n * n_rows <= BLOCK:
@@ -56,11 +60,10 @@ def top_label_sample(classes: Classes) -> Sample:
 
 
 def classwise_sample(classes: Classes) -> Sample:
-    """A batch with one model for each class: whether it is the true one, against its probability."""
+    """A batch with a model for each class: whether it is the true one, against its probability."""
 
     def derive(start: int, stop: int) -> tuple[Array, Array]:
-        p = classes.by_class(start, stop)
-        return (classes.codes(start, stop) == np.arange(len(p))[:, None]).view(np.uint8), p
+        return classes.one_hot(start, stop), classes.by_class(start, stop)
 
     return _sample(classes, derive, classes.n_classes)
 

@@ -82,7 +82,8 @@ def ece(
     )  # fmt: skip
     if kind == "top_label":
         return errors
-    return float(errors.mean()) if norm == "l1" else math.sqrt((errors**2).mean())
+    each = errors.tolist()
+    return sum(each) / len(each) if norm == "l1" else math.hypot(*each) / math.sqrt(len(each))
 
 
 def ace(

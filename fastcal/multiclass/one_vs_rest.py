@@ -2,8 +2,6 @@
 
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from fastcal import calibrators
 from fastcal._inputs.class_labels import Labels
 from fastcal._inputs.classes import Classes, read_classes
@@ -68,7 +66,9 @@ class OneVsRestCalibrator(Fitted):
         inner = restore(saved["calibrator"])
         shape = inner._shape if isinstance(inner, BinaryCalibrator) else ()
         if len(shape) != 1 or shape[0] < 2 or inner.axis != -1:
-            raise ValueError("'calibrator' must be a batch of binary calibrators, one for each class")
+            raise ValueError(
+                "'calibrator' must be a batch of binary calibrators, one for each class"
+            )
         return cls(inner, saved_flag(saved, "from_logits"), saved_labels(saved, shape[0]))
 
 

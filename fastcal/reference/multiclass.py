@@ -44,7 +44,9 @@ def _each(
 ) -> list[Any]:  # fmt: skip
     """A binary metric of the top label, or of each class against the rest."""
     if kind == "top_label":
-        return [metric(*top_label(y_true, y_prob, labels=labels, from_logits=from_logits), **options)]
+        return [
+            metric(*top_label(y_true, y_prob, labels=labels, from_logits=from_logits), **options)
+        ]
     y, p = _matrices(y_true, y_prob, labels, from_logits)
     return [metric(*pair, **options) for pair in zip(y.T, p.T, strict=True)]
 

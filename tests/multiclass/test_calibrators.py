@@ -30,12 +30,20 @@ def test_twin(method):
 
 
 @pytest.mark.parametrize(
-    "options", [{"sample_weight": counts(150)}, {"strict": True}, {"from_logits": True}]
+    "options", [{"sample_weight": counts(150)}, {"smooth": False}, {"from_logits": True}]
 )
 def test_options(options):
     y, values = network(150, 3) if "from_logits" in options else (Y, P)
     ours, twin = (home.fit(y, values, **options) for home in (multiclass, reference.multiclass))
     assert_matches(ours.predict(values), twin.predict(values))
+
+
+def test_options_reach_the_binary_fit():
+    curves = [
+        fastcal.fit_isotonic(k == Y, P[:, k], strict=True).predict(NEW[:, k]) for k in range(3)
+    ]
+    expected = np.transpose(curves / np.sum(curves, axis=0))
+    assert_matches(multiclass.fit(Y, P, strict=True).predict(NEW), expected)
 
 
 @pytest.mark.parametrize("method", [*BINARY, "temperature"])
@@ -64,6 +72,7 @@ def test_scikit_learn():
 @pytest.mark.parametrize("method", [*BINARY, "temperature"])
 def test_held_out_cifar_10_improves(method, shared_data):
     y, values = cifar(shared_data)
+    values = values.astype(float)
     repaired = multiclass.fit(y[::2], values[::2], method=method).predict(values[1::2])
     for metric, share in [(multiclass.ece, 0.6), (multiclass.log_loss, 0.9)]:
         assert metric(y[1::2], repaired) < share * metric(y[1::2], values[1::2])
@@ -79,7 +88,7 @@ def test_options_that_have_no_meaning():
 def test_columns_are_found_by_their_labels(fitted):
     columns = dict(zip(NAMES, NEW.T, strict=True))
     assert_matches(fitted.predict(dict(sorted(columns.items()))), fitted.predict(NEW))
-    with pytest.raises(ValueError, match="'lose'"):
+    with pytest.raises(ValueError, match="'win' belongs in column 0"):
         fitted.predict(dict(zip(["lose", "win", "tie"], NEW.T, strict=True)))
 
 

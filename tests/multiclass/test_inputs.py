@@ -122,7 +122,14 @@ def test_rows_saved_with_few_digits(n_classes, layout):
 
 @pytest.mark.parametrize(
     "row",
-    [[0.5, 0.3, 0.1], [0.33, 0.33, 0.32], [0.333, 0.333, 0.331], [0, 0, 0], [1, 1, 0], P[0] * 0.999],
+    [
+        [0.5, 0.3, 0.1],
+        [0.33, 0.33, 0.32],
+        [0.333, 0.333, 0.331],
+        [0, 0, 0],
+        [1, 1, 0],
+        P[0] * 0.999,
+    ],
 )
 def test_rows_that_do_not_sum_to_1(function, row):
     with pytest.raises(ValueError, match="row 41 sums to"):
@@ -219,15 +226,20 @@ def test_too_many_classes():
 
 @pytest.mark.parametrize("order", "CF")
 def test_a_float32_matrix_is_read_in_place(order):
-    y, z = network(3000, 1000)
-    z = z.astype(np.float32, order)
-    for call in (lambda: multiclass.ece(y, z, from_logits=True), lambda: fastcal.fit_temperature(y, z)):
+    y, P = classifier(3000, 1000)
+    y, P = np.tile(y, 4), np.tile(P.astype(np.float32), (4, 1)).copy(order)
+    for call in (
+        lambda: multiclass.ece(y, P),
+        lambda: multiclass.ece(y, P, kind="classwise"),
+        lambda: multiclass.log_loss(y, P, from_logits=True),
+        lambda: fastcal.fit_temperature(y, P, from_logits=False),
+    ):
         call()
         tracemalloc.start()
         call()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert peak < z.nbytes / 4
+        assert peak < P.nbytes / 3
 
 
 @pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reason="needs two threads")

@@ -108,7 +108,10 @@ def test_curves():
 
 
 def test_min_count_leaves_out_classes_without_a_full_bin():
-    y, P = [0, 1, 2, 2], [[0.25, 0.05, 0.7], [0.25, 0.15, 0.6], [0.25, 0.35, 0.4], [0.25, 0.45, 0.3]]
+    y, P = (
+        [0, 1, 2, 2],
+        [[0.25, 0.05, 0.7], [0.25, 0.15, 0.6], [0.25, 0.35, 0.4], [0.25, 0.45, 0.3]],
+    )
     assert multiclass.mce(y, P, kind="classwise") == pytest.approx(0.85)
     assert multiclass.mce(y, P, kind="classwise", min_count=4) == 0
     with pytest.raises(ValueError, match="no bin reaches min_count=5"):
