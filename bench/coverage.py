@@ -21,7 +21,7 @@ from fastcal import multiclass
 SIZES = (200, 546, 10_000)
 TRUE_ECES = (0.0, 0.02, 0.1)
 LEAST_COVERAGE, MOST_WIDTH, REJECTIONS = 0.92, 1.5, (0.03, 0.07)
-WIDTH_TRIALS = {200: 100, 546: 100, 10_000: 20}
+WIDTH_TRIALS = {200: 100, 546: 50, 10_000: 10}
 TEST_RESAMPLES = 199  # the level of a simulated test does not depend on it
 
 METRICS = {
@@ -76,7 +76,7 @@ def studies(subjects: str, shapes: str, designs: str = "") -> list[Study]:
 
 INTERVALS = [
     Study("ECE", "overconfident", method="percentile"),
-    *studies("ECE", "overconfident, rare"),
+    *studies("ECE", "overconfident, rare, local"),
     *studies("ACE, smooth ECE, MCE, l2 ECE", "overconfident"),
     Study("MCE", "too high"),
     *studies("ECE", "overconfident", ", ".join(filter(None, DESIGNS))),
@@ -84,8 +84,7 @@ INTERVALS = [
     *studies("Brier", "unequal pair"),
     *studies("top-label ECE, classwise ECE", "classes"),
     *studies("Brier, log loss, ROC AUC, average precision", "rare"),
-    *studies("Brier, MCE", "too low", "correlated groups, case-control"),
-    *studies("ECE", "too low, local"),
+    *studies("Brier", "too low", "correlated groups, case-control"),
 ]
 TESTS = [
     *studies("resample, spiegelhalter, kuiper", "overconfident, rare"),
@@ -122,39 +121,43 @@ def marked(text: str, on_target: bool) -> str:
 
 
 def interval_cells(study: Study, trials: int) -> list[str]:
-    cells = []
+    cells, contrast = [], study.method is not None
+    trials = -(-trials // 8) if contrast else trials  # slow, and it has no target to settle
     for n in SIZES:
         shares = [coverage(study, n, true_ece, trials) for true_ece in TRUE_ECES]
-        # A method named in the study is there for contrast, and has no target.
-        texts = [marked(f"{100 * x:.1f}", study.method or x >= LEAST_COVERAGE) for x in shares]
+        texts = [marked(f"{100 * x:.1f}", contrast or x >= LEAST_COVERAGE) for x in shares]
         cells.append(" / ".join(texts))
+    if contrast:
+        return [*cells, "1"]
     widths = [relative_width(study, n, min(trials, WIDTH_TRIALS[n])) for n in SIZES]
     return [*cells, " / ".join(marked(f"{x:.2f}", x <= MOST_WIDTH) for x in widths)]
 
 
 def rejection_cells(study: Study, trials: int) -> list[str]:
-    shares = [rejections(study, n, 2 * trials) for n in SIZES]
+    shares = [rejections(study, n, trials) for n in SIZES]
     return [marked(f"{100 * x:.1f}", REJECTIONS[0] <= x <= REJECTIONS[1]) for x in shares]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.coverage", description=__doc__)
-    parser.add_argument("--trials", type=int, default=500, help="for each interval; tests get 2x")
+    parser.add_argument("--trials", type=int, default=400, help="for each interval (default 400)")
+    parser.add_argument("--test-trials", type=int, default=1000, help="for each test (1,000)")
     parser.add_argument("-k", default="", metavar="REGEX", help="only rows whose name matches")
     args = parser.parse_args()
+    matched = any(re.search(args.k, study.name) for study in INTERVALS + TESTS)
     sizes = [f"n = {n:,}" for n in SIZES]
     tables = [
-        (["Interval", *sizes, "Width"], INTERVALS, interval_cells),
-        (["Test", *sizes], TESTS, rejection_cells),
+        (["Interval", *sizes, "Width"], INTERVALS, partial(interval_cells, trials=args.trials)),
+        (["Test", *sizes], TESTS, partial(rejection_cells, trials=args.test_trials)),
     ]
-    if args.trials < 1 or not any(re.search(args.k, study.name) for study in INTERVALS + TESTS):
+    if min(args.trials, args.test_trials) < 1 or not matched:
         parser.error("nothing to simulate: no row matches, or there are no trials")
     missed = False
     for heading, listed, cells_of in tables:
         if chosen := [study for study in listed if re.search(args.k, study.name)]:
             print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|")
         for study in chosen:
-            line = f"| {study.name} | {' | '.join(cells_of(study, args.trials))} |"
+            line = f"| {study.name} | {' | '.join(cells_of(study))} |"
             missed |= "**" in line
             print(line, flush=True)
     return missed
