@@ -1,4 +1,4 @@
-"""The scikit-learn adapters beside scikit-learn's own. Both times include the fitted estimators'."""
+"""The scikit-learn adapters beside scikit-learn's own. Each time includes the estimators'."""
 
 from functools import partial
 

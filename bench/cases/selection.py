@@ -8,6 +8,8 @@ from bench.inputs import forecasts, held_as, model_forecasts, weights
 from bench.peers import selection
 from bench.table import SMALL, Case, Peer, call, vary
 
+FIXED = ["arithmetic_mean", "trimmed_mean", "median", "geometric_mean", "logit_mean"]
+
 
 def models_and_outcomes(n, models=5, dtype="float64", form="numpy", weighted=False, **kw):
     if weighted:
@@ -22,7 +24,7 @@ def strategies(n):
     return models_and_outcomes(
         n,
         cv=[(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(5)],
-        pools="arithmetic_mean trimmed_mean median geometric_mean logit_mean linear best".split(),
+        pools=[*FIXED, "linear", "best"],
         calibrators=[None, "platt", "isotonic"],
     )
 

@@ -85,7 +85,8 @@ def _cross_validate(y, P, cv, curves):
         folds.append([q for p in sources + fitted for q in curves(known, p[train], p[test])])
     held_out, outcomes = np.concatenate(folds, axis=1), y[np.concatenate([t for _, t in cv])]
     gaps = held_out - outcomes
-    bins = (held_out * 10).astype(np.intp).clip(max=9)
+    # SciPy's PAV can leave a plateau such as 3/10 a rounding error below its bin's edge.
+    bins = (held_out * (10 + 1e-11)).astype(np.intp).clip(max=9)
     eces = [np.abs(np.bincount(*pair)).sum() / len(y) for pair in zip(bins, gaps, strict=True)]
     gaps *= gaps
     scores = gaps.mean(axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -28,6 +29,8 @@ from fastcal.selection._splits import Split, given_splits, seeded_splits, splits
 from fastcal.selection._ties import Units, row_losses
 from fastcal.selection.results import Candidate, Selection, Table
 from fastcal.selection.strategy import Strategy, model_of, name_of
+
+_MOST_KEPT = 1 << 22  # held-out predictions; any more are made twice and not kept
 
 
 class _HeldOut(NamedTuple):
@@ -82,14 +85,16 @@ def _measure(
     scores, eces, errors = np.full(
         (3, len(candidates.calibrators), len(candidates.sources)), np.inf
     )
-    for place, p in candidates.held_out(folds, held.splits):
+    predictions: Any = partial(candidates.held_out, folds, held.splits)
+    if scores.size * len(held.y) <= _MOST_KEPT:
+        predictions = partial(iter, list(predictions()))
+    for place, p in predictions():
         least = scores.min()
         scores[place] = SCORES[scoring](held.y, p, sample_weight=held.w, axis=-1)
         eces[place] = ece(held.y, p, n_bins=n_bins, sample_weight=held.w, axis=-1)
         if scores.min() < least:
             best = row_losses(held.y, p[scores[place].argmin()], scoring)
-    # Predicting again costs little beside fitting, and saves holding every candidate's predictions.
-    for place, p in candidates.held_out(folds, held.splits):
+    for place, p in predictions():
         errors[place] = held.units.standard_errors(row_losses(held.y, p, scoring) - best)
     return scores.ravel(), eces.ravel(), errors.ravel()
 

@@ -140,7 +140,7 @@ def _fit_fold(
 
 
 def _in_columns(classes: Array, own: Array, scores: Array, fill: float | None) -> Array:
-    """Scores with a column for each class, although a fold's estimator may not have seen them all."""
+    """Scores with a column for each class, even one that the fold's estimator never saw."""
     if np.array_equal(own, classes):
         return scores
     if fill is None:

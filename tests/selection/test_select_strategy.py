@@ -76,6 +76,7 @@ def test_nothing_learns_from_the_rows_it_is_scored_on():
 def test_batches_of_candidates_change_nothing(monkeypatch):
     whole = select_strategy(Y, P)
     monkeypatch.setattr("fastcal.selection._candidates._BATCH", 5 * len(Y))
+    monkeypatch.setattr("fastcal.selection.ranking._MOST_KEPT", 0)
     assert_matches(numbers_of(select_strategy(Y, P)), numbers_of(whole))
 
 

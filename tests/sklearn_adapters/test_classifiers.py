@@ -104,7 +104,7 @@ def test_a_frozen_estimator_is_calibrated_on_every_row_and_never_refitted():
     model = CalibratedClassifier(FrozenEstimator(trained)).fit(X[100:], Y[100:], WEIGHTS[100:])
     expected = fastcal.fit_platt(Y[100:], p, pos_label="win", sample_weight=WEIGHTS[100:])
     assert_matches(model.predict_proba(X[100:])[:, 1], expected.predict(p))
-    with pytest.raises(ValueError, match="'draw'.*not among"):
+    with pytest.raises(ValueError, match=r"'draw'.*not among"):
         model.fit(*problem(3))
 
 

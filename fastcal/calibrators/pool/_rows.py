@@ -12,7 +12,7 @@ from fastcal._inputs.sample import frozen
 from fastcal._ordering import survey
 from fastcal.kernels._jit import Array
 from fastcal.kernels._launcher import CHUNK, count_chunks, launch
-from fastcal.kernels._pool_loss import CHECK, DERIVATIVES, UNUSABLE, pool_pass, side_of
+from fastcal.kernels._pool_loss import CHECK, DERIVATIVES, EACH_BRIER, UNUSABLE, pool_pass, side_of
 
 DEFAULT_EPS = 1e-7
 """That of `geometric_mean` and `logit_mean`."""
@@ -34,8 +34,8 @@ class Rows:
     def sums(self, kind: int, eps: float, weights: Array, stride: int = 1) -> Array:
         """The sums of `pool_pass`."""
         sample = self.sample
-        side = 1 if kind == CHECK else side_of(sample.n_rows)
-        width = DERIVATIVES + side * side
+        side = 1 if kind in (CHECK, EACH_BRIER) else side_of(sample.n_rows)
+        width = DERIVATIVES + (sample.n_rows if kind == EACH_BRIER else side * side)
         chunk = max(CHUNK * stride, sample.n // (_PARTIAL_SUMS // width))
         parts = np.zeros((count_chunks(sample.n, chunk), width))
         job = sample.y, sample.p, sample.w, chunk, stride, kind, eps, weights, side, parts
@@ -93,7 +93,7 @@ def read_rows(
     if names and len(set(names)) < len(names):
         raise ValueError(f"two models are named {max(names, key=names.count)!r}")
     matrix = _matrix(models, P)
-    if hasattr(y, "__len__") and np.shape(y)[:1] == (len(matrix),) != matrix.shape[1:]:
+    if hasattr(y, "__len__") and np.shape(y)[:1] == matrix.shape[:1] != matrix.shape[1:]:
         raise ValueError(
             f"y_true has {len(y)} rows but P has {matrix.shape[1]} for each of {len(matrix)} "
             f"models; if its models lie along the other axis, pass model_axis={int(not model_axis)}"

@@ -12,7 +12,7 @@ _MAX_PASSES = 500
 
 
 def step(sums: Array, weights: Array) -> tuple[Array, float]:
-    """Where Newton's method goes from these weights, and by how much it expects the loss to fall."""
+    """Where Newton's method goes from these weights, and the fall in loss that it expects."""
     target = np.zeros(len(weights))
     return target, newton_target(sums[DERIVATIVES:], side_of(len(weights)), weights, target)
 

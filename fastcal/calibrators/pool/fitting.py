@@ -21,6 +21,7 @@ MAX_WEIGHTS = 1000
 SCORES: dict[str, Callable[..., Any]] = {"brier": brier_score, "log": log_loss}
 
 _KINDS = {
+    ("best", "brier"): losses.EACH_BRIER,
     ("linear", "brier"): losses.LINEAR_BRIER,
     ("linear", "log"): losses.LINEAR_LOG,
     ("logit", "brier"): losses.LOGIT_BRIER,
@@ -112,27 +113,31 @@ def fit_pool(
     proportion = check_number("proportion", proportion, 0, 0.5, "[)") if trims else 0.0
     rows = read_rows(y_true, P, sample_weight, model_axis, pos_label, nan_policy)
     n_models, kind = rows.sample.n_rows, _KINDS.get((method, scoring), losses.CHECK)
-    if kind != losses.CHECK and n_models > MAX_WEIGHTS:
+    if method == "best":
+        k = check_count("k", k, 1, n_models)
+    elif method in WEIGHTED and n_models > MAX_WEIGHTS:
         raise ValueError(
             f"method={method!r} weighs at most {MAX_WEIGHTS:,} models, but there are "
             f'{n_models:,}; method="best" takes any number'
         )
 
     weights = np.full(n_models, 1 / n_models)
-    # The Brier score of a linear pool is quadratic, so the pass that checks the rows also fits it.
-    rows, sums = rows.checked(kind if kind == losses.LINEAR_BRIER else losses.CHECK, weights)
+    # Where the Brier score is a sum of squares, the pass that checks the rows also fits them.
+    rows, sums = rows.checked(kind if kind <= losses.LINEAR_BRIER else losses.CHECK, weights)
     if eps is None and not (clamps and sums[losses.CLAMPED]):
         eps = DEFAULT_EPS if clamps else 0.0
-    if kind == losses.LINEAR_BRIER:
-        weights = _weights.step(sums, weights)[0]
+    if method == "best":
+        alone = sums[losses.DERIVATIVES :]
+        if scoring != "brier":
+            alone = _score(rows, scoring, rows.sample.p)
+        weights = np.zeros(n_models)
+        weights[alone.argsort(kind="stable")[:k]] = 1 / k
+    elif kind == losses.LINEAR_BRIER:
+        weights = _weights.step(sums, np.zeros(n_models))[0]
     elif kind != losses.CHECK and eps is None:
         weights, eps = _weights.fit_weights_and_eps(rows, kind, weights)
     elif kind != losses.CHECK and eps is not None:
         weights = _weights.fit_weights(rows, kind, eps, weights)
-    elif method == "best":
-        k = check_count("k", k, 1, n_models)
-        weights = np.zeros(n_models)
-        weights[_score(rows, scoring, rows.sample.p).argsort(kind="stable")[:k]] = 1 / k
     if eps is None:
         eps = _best_eps(rows, method, scoring)
     return FittedPool(method, weights, rows.names, eps, rows.n_dropped, proportion, rows.model_axis)
