@@ -71,6 +71,11 @@ class Evidence:
             return self.row_variance(deviations**2)
         return float((np.bincount(self.groups, self.weighted(deviations)) ** 2).sum())
 
+    def design_effect(self, deviations: Array) -> float:
+        """How many times the variance of independent rows the groups have; at least 1."""
+        independent = 0.0 if self.groups is None else self.row_variance(deviations**2)
+        return max(self.variance(deviations) / independent, 1.0) if independent else 1.0
+
     def n_units(self) -> float:
         """Kish's effective number of independent cases or groups."""
         ones = np.ones(len(self.y))

@@ -31,7 +31,7 @@ def appraise(held_out: HeldOut, stakes: dict[str, Any]) -> Money:
     swings, seen = (prize * changed) ** 2, rows.row_variance(deviations**2)
     unseen = max(rows.row_variance(swings * q * (1 - q)) - seen, 0)
     surprise = rows.row_variance(swings) / max(n_changed := rows.n_cases(changed), 1)
-    units = rows.n_units()
-    variance = max(rows.variance(deviations), seen) * units / (units - 1) + unseen + surprise
+    design_effect, units = rows.design_effect(deviations), rows.n_units()
+    variance = design_effect * (seen * units / (units - 1) + unseen + surprise)
     reach = rows.quantile() * variance**0.5
     return Money(raw, recalibrated, Estimate(lost, lost - reach, lost + reach), n_changed)

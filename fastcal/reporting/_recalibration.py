@@ -1,5 +1,6 @@
 """What recalibrating would gain, on rows that the calibrator has not seen."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ _FITS: dict[str, Callable[..., Any]] = {
 }
 """From the simplest to the most flexible."""
 
+_PARAMETERS = {"platt": 2, "beta": 3}
 _ONE_STANDARD_ERROR = 0.6827
 
 
@@ -63,13 +65,19 @@ def cross_validate(rows: Evidence, splits: list[Split]) -> HeldOut:
 
 def gains(held_out: HeldOut, arguments: str) -> Recalibration:
     """``arguments`` is the text between the brackets of the call that fits the calibrator."""
-    rows = held_out.rows
-    brier, log = (
-        compare(metric, rows.y, rows.p, held_out.recalibrated, **rows.resampling)
-        for metric in (brier_score, log_loss)
-    )
-    return Recalibration(
-        held_out.method,
-        f"fastcal.{_FITS[held_out.method].__name__}({arguments})",
-        *(Estimate(gain.estimate, gain.low, gain.high) for gain in (brier, log)),
-    )
+    rows, fit = held_out.rows, _FITS[held_out.method]
+    calibrator = fit(rows.y, rows.p, sample_weight=rows.w)
+    n_parameters = _PARAMETERS.get(held_out.method) or len(np.unique(calibrator.y))
+    in_sample, errors = calibrator.predict(rows.p), rows.quantile()
+
+    def gain(metric: Any) -> Estimate:
+        """`compare` takes the calibrators as given, but their fits are noisy too. That noise is
+        a chi-square on their parameters, whose mean shows as the optimism of an in-sample score."""
+        found = compare(metric, rows.y, rows.p, held_out.recalibrated, **rows.resampling)
+        raw, best = (metric(rows.y, p, sample_weight=rows.w) for p in (rows.p, in_sample))
+        luck = errors * (raw - best - found.estimate) * math.sqrt(2 / n_parameters)
+        below, above = (math.hypot(x - found.estimate, luck) for x in (found.low, found.high))
+        return Estimate(found.estimate, found.estimate - below, found.estimate + above)
+
+    call = f"fastcal.{fit.__name__}({arguments})"
+    return Recalibration(held_out.method, call, gain(brier_score), gain(log_loss))

@@ -58,11 +58,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 def effective_events(rows: Evidence) -> tuple[float, float]:
     """How many independent events and non-events the rows are worth."""
-    design_effect = 1.0
-    if rows.groups is not None:
-        residuals = rows.y - rows.p.astype(np.float64)
-        if independent := rows.row_variance(residuals**2):
-            design_effect = max(rows.variance(residuals) / independent, 1.0)
+    design_effect = rows.design_effect(rows.y - rows.p.astype(np.float64))
     events, others = (_effective(rows, (rows.y == outcome) * 1.0) for outcome in (1, 0))
     return round(events / design_effect, 6), round(others / design_effect, 6)
 
