@@ -38,6 +38,9 @@ from fastcal.kernels._softmax import mark_classes, softmax_rows, spread_classes
 
 MAX_CLASSES = 1_000_000
 
+PLAIN_FROM = 10
+"""Fewer rows than this might be logits that sum to 1 by chance."""
+
 _NO_LABELS = frozen(np.empty(0, np.int64))
 
 
@@ -141,8 +144,8 @@ class Classes:
             raise ValueError(
                 f"each row of {self.name} must sum to 1, but row {index} sums to "
                 f"{row.sum(dtype=FLOAT64):.6g}, which rounding does not explain. Every class "
-                "needs a column. Divide one-against-rest scores by their sum; for logits, "
-                f"{self.logit_cure}."
+                "needs a column. Divide one-against-rest scores, or values with one decimal, by "
+                f"their sum; for logits, {self.logit_cure}."
             )
         if not self.logits:
             faults.check_values(row, self.name, PROBABILITIES, True, locate, self.logit_cure)
@@ -164,6 +167,12 @@ class Classes:
         first = self._floats(0, 1)
         if first.min() < 0 or first.max() > 1:  # which settles it for most logits
             return False
+        head = self._floats(0, min(self.n, 100))
+        head = head[~np.isnan(head).any(axis=1)]
+        # Coarse rounding, or a faulty row further on, does not make probabilities into logits.
+        in_range = len(head) >= PLAIN_FROM and head.min() >= 0 and head.max() <= 1
+        if in_range and np.median(abs(head.sum(axis=1) - 1)) < 0.11:
+            return True
         other = copy(self)
         other.y, other.logits, other.omit = None, False, True
         try:
@@ -255,7 +264,8 @@ def _read_values(classes: Classes, values: Any, order: Sequence[Any] | None) -> 
     if len(shape) != 2 or shape[1] < 2:
         raise ValueError(
             f"{classes.name} must have shape (rows, classes) with at least two classes, but has "
-            f"{shape}. For one probability a row use the binary functions, such as fastcal.ece."
+            f"{shape}. For a single row pass [row]; for one probability a row use the binary "
+            "functions, such as fastcal.ece."
         )
     classes.n, classes.n_classes = shape
     if classes.n_classes > MAX_CLASSES:

@@ -8,13 +8,10 @@ import numpy as np
 
 from fastcal._inputs import NO_OUTCOMES
 from fastcal._inputs.class_labels import Labels, positions_of
-from fastcal._inputs.classes import Classes, read_classes
+from fastcal._inputs.classes import PLAIN_FROM, Classes, read_classes
 from fastcal._inputs.containers import holds_dask
 from fastcal._inputs.options import check_flag
 from fastcal.kernels._jit import Array
-
-_PLAIN_FROM = 10
-"""Fewer rows than this might be logits that sum to 1 by chance."""
 
 
 def check_as_fitted(fitted: Any, from_logits: bool | None) -> None:
@@ -48,7 +45,7 @@ def predict_classes(
         )
     if classes.n == 0:
         return np.empty((0, classes.n_classes))
-    doubtful = classes.logits and from_logits is None and classes.n >= _PLAIN_FROM
+    doubtful = classes.logits and from_logits is None and classes.n >= PLAIN_FROM
     if doubtful and classes.holds_probabilities():
         raise ValueError(
             "these rows are probabilities, but this was fitted to logits; pass their logarithms, "

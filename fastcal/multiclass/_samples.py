@@ -1,6 +1,7 @@
 """Binary samples made from a matrix of classes, a block of rows at a time."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fastcal.kernels._launcher import CHUNK
 from fastcal.kernels._scan import RANKS
 from fastcal.kernels._vector import TILE
 
-Derive = Callable[[int, int], tuple[Array, Array]]
+Derive = Callable[[int, int], tuple[Any, Any]]
 """Gives the outcomes and values of rows ``start`` to ``stop``, with a row for each model."""
 
 

@@ -119,12 +119,13 @@ def test_a_class_masked_with_a_large_number(mask):
 
 def test_probabilities_are_not_taken_for_logits():
     y, P = classifier(100, 3)
-    for data in ((y, P), (y, P.round(2)), forecasts(100)):
+    one_faulty = np.r_[P[:-1], [[0.5, 0.1, 0.1]]]
+    for data in ((y, P), (y[:3], P[:3]), (y, P.round(1)), (y, one_faulty), forecasts(100)):
         with pytest.raises(ValueError, match="from_logits=False"):
             fit_temperature(*data)
     fitted = fit_temperature(y, np.log(P))
     assert_matches(fit_temperature(y, P, from_logits=False).temperature, fitted.temperature)
-    assert_like_twin(y, np.r_[P[:-1], [[2, 0, 0]]])
+    assert_like_twin(y, expit(network(100, 3)[1]))
     with pytest.raises(ValueError, match="fitted to logits"):
         fitted.predict(P)
     assert_matches(fitted.predict(P, from_logits=True), softmax(P / fitted.temperature, axis=1))
