@@ -32,6 +32,7 @@ _MARGIN, _SHADE = 1.02, 0.16
 _FINEST_BINS = 10_000  # from 0 to 1; a band draws outcomes for each, empty or not
 _FINEST_BANDWIDTH, _BANDWIDTH_SHARE = 0.002, 0.04
 _BULK = 0.995
+_FEW_CASES, _SMALL_SHARE = 5, 0.002  # a bin under both would only put a spike in the curve
 
 
 class Options(NamedTuple):
@@ -57,6 +58,8 @@ class Trace(NamedTuple):
     """The share of the predictions in equal bins, `_STRIP_BINS` of which span ``reach``."""
     reach: float
     options: Options
+    sparse: Array
+    """Which points stand for hardly any cases. The band leaves them out."""
 
     @property
     def edges(self) -> Array:
@@ -182,12 +185,19 @@ def trace_reliability(data: Compared, p: Array, reach: float, options: Options) 
     if kind == "corp":
         fit = fit_isotonic(data.y, p, smooth=False, sample_weight=data.w)
         points = np.array([fit.x, fit.y])
-    elif kind != "smooth":
+    if kind in ("corp", "smooth"):
+        sparse = np.zeros(points.shape[1], bool)
+    else:
         curve = reliability_curve(data.y, p, weight_kind=weight_kind, **shared)
         points = _filled(curve.mean_prob, curve.frequency)
         if band == "confidence":
             limits = _filled(curve.mean_prob, curve.lower, curve.upper)
-    return Trace(points, limits, counts / counts.sum(), reach, options)
+        shares = curve.count[curve.count > 0] / curve.count.sum()
+        cases = shares * max(curve.count.sum(), len(p))
+        sparse = (cases.round(6) < _FEW_CASES) & (shares < _SMALL_SHARE)
+        sparse &= not sparse.all()
+        limits = None if limits is None else limits[:, ~sparse]
+    return Trace(points, limits, counts / counts.sum(), reach, options, sparse)
 
 
 def _filled(x: Array, *heights: Any) -> Array:
@@ -225,7 +235,12 @@ def draw_reliability(
 
 
 def _draw_curve(ax: Axes, name: str, trace: Trace, look: dict[str, Any]) -> None:
-    x, frequency = trace.points
+    if trace.sparse.any():
+        faint = {"linestyle": ":", "linewidth": 0.8, "alpha": 0.5, "markerfacecolor": "none"}
+        entry = None if has_line(ax, "sparse") else f"Bin of under {_FEW_CASES} cases"
+        only = np.flatnonzero(trace.sparse).tolist()
+        ax.plot(*trace.points, gid="sparse", label=entry, markevery=only, **look | faint)
+    x, frequency = trace.points[:, ~trace.sparse]
     binned = trace.options.kind in ("binned", "equal_mass")
     is_point = np.ptp(x) < trace.reach / 200
     if not is_point and (len(x) > _MOST_MARKERS or not binned):

@@ -57,6 +57,15 @@ def test_empty_bins_leave_no_gap():
     assert_matches(curve(ax), [[0.1, 0.9], [0.5, 1]])
 
 
+@pytest.mark.parametrize("band", ["consistency", "confidence"])
+def test_a_nearly_empty_bin_is_drawn_faintly_beside_the_curve(band):
+    y, p = np.r_[[0, 1] * 500, 1], np.repeat([0.1, 0.9, 0.5], [500, 500, 1])
+    ax = plot.reliability(y, p, band=band)
+    assert_matches(curve(ax), [[0.1, 0.9], [0.5, 0.5]])
+    assert_matches(ax.lines[0].get_xydata().T, [[0.1, 0.5, 0.9], [0.5, 1, 0.5]])
+    assert "Bin of under 5 cases" in legend(ax)
+
+
 def test_the_histogram_shows_where_the_predictions_lie():
     y, p = forecasts(800)
     (strip,) = (patch for patch in plot.reliability(y, p).patches if patch.get_gid() == "scores")
