@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcal._inputs import as_array, as_floats, faults, named_columns
+from fastcal._inputs import as_array, as_floats, faults, is_dask, named_columns
 from fastcal._inputs.containers import as_column, find_missing
 from fastcal._inputs.groups import read_slots
 from fastcal._inputs.labels import plain
@@ -24,6 +24,8 @@ def _with_rows(container: Any, name: str) -> Array:
 
 
 def _is_per_row(name: str, value: Any, n: int) -> bool:
+    if is_dask(value):  # whose length would take a pass; it is refused when read
+        return True
     listed = isinstance(value, list | tuple) or bool(getattr(value, "shape", ()))
     return name not in _NEVER_PER_ROW and listed and len(value) == n
 

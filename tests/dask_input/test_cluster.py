@@ -22,8 +22,8 @@ def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
     # The scheduler serves a few pages of its own even without a dashboard.
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster,
+    with (  # two tests kill a worker each, and neither waits for a restart
+        distributed.LocalCluster(n_workers=3, threads_per_worker=2, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client
@@ -60,6 +60,18 @@ def test_series_pools_predictions_and_errors(on_cluster):
     assert ours == pytest.approx(expected, rel=1e-12)
 
 
+def test_accumulators_merge_across_processes(client, on_cluster):
+    def fill(y, p):
+        accumulator = fastcal.Accumulator()
+        accumulator.update(y, p)
+        return accumulator
+
+    sent_back = client.submit(fill, Y[:9999], P[:9999]).result()
+    with on_cluster():
+        merged = sent_back.merge(fill(Y[9999:], da.from_array(P[9999:], 7000)))
+    assert merged.result().smooth_ece == pytest.approx(fastcal.smooth_ece(Y, P), rel=1e-12)
+
+
 @pytest.mark.parametrize("name", ["binned_metrics", "fit_isotonic"])
 def test_a_worker_killed_mid_run_changes_nothing(name, client, on_cluster, tmp_path):
     tombstone, test_process = tmp_path / "killed", os.getpid()
@@ -72,11 +84,9 @@ def test_a_worker_killed_mid_run_changes_nothing(name, client, on_cluster, tmp_p
 
     y, p = da.from_array(Y, 7000), da.from_array(P, CHUNKS).map_blocks(die_once, meta=P[:0])
     expected = call(name, y, p)
-    client.wait_for_workers(2)
-    before = client.run(os.getpid).values()
     with on_cluster():
         np.testing.assert_array_equal(call(name, y, p), expected)
-    assert int(tombstone.read_text()) in before
+    assert int(tombstone.read_text()) not in client.run(os.getpid).values()
 
 
 def test_kernels_travel_by_name_and_so_keep_their_disk_cache():

@@ -66,6 +66,14 @@ def test_predict(name):
     assert check(fitted.predict, dd.from_pandas(TABLE.a, 3), P).index.equals(TABLE.index)
 
 
+def test_fitted_pools_and_multiclass_calibrators():
+    check(fastcal.fit_pool(Y, TABLE).predict, dd.from_pandas(TABLE[["c", "a", "b"]], 3), TABLE)
+    classes = np.column_stack([1 - P, P])
+    check(fastcal.multiclass.fit(Y, classes).predict, da.from_array(classes, (90, 1)), classes)
+    logits = np.log(classes)
+    check(fastcal.fit_temperature(Y, logits).predict, da.from_array(logits, (90, 1)), logits)
+
+
 def test_adjust_prior():
     check(fastcal.adjust_prior, dd.from_pandas(TABLE, 2), TABLE, from_rate=0.5, to_rate=0.1)
 

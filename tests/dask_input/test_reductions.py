@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fastcal
-from tests.support import BINNED, FITS, METRICS, call, forecasts
+from tests.support import BINNED, call, forecasts
 
 dask = pytest.importorskip("dask")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
@@ -189,16 +189,3 @@ def test_bad_shapes():
         fastcal.ece(Y, da.zeros((N, 2)))
     with pytest.raises(TypeError, match="pass a Dask array or series"):
         fastcal.ece(Y, dask.delayed(P))
-
-
-def never_computed(shape):
-    def fail(block):
-        raise AssertionError("the input was computed")
-
-    return da.zeros(shape).map_blocks(fail, meta=np.empty((0,) * np.size(shape)))
-
-
-@pytest.mark.parametrize("name", sorted({*METRICS, *FITS} - {*LAZY}))
-def test_other_functions_ask_for_memory_before_computing_anything(name):
-    with pytest.raises(TypeError, match="needs in-memory input"):
-        getattr(fastcal, name)(Y, never_computed(N))

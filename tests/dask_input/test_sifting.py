@@ -40,7 +40,7 @@ def hidden_from_the_subsample(p):
     """Nearly all rows lie within 1e-9 of each other, and none of those that are sampled."""
     scores = 0.5 + 1e-9 * p
     for start in range(0, N, N // 7):
-        scores[start : start + N // 7 : N // _sifting._EXAMPLES | 1] = 0.9
+        scores[start : start + N // 7 : max(N // _sifting._EXAMPLES, 32) | 1] = 0.9
     return scores
 
 
