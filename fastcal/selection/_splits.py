@@ -1,9 +1,10 @@
 """Turns ``cv`` into rows to fit on and rows to score."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from fastcal.kernels._jit import Array
 _MOST_DEALT = 1 << 22  # beyond this many copies of rows, their folds are drawn and not dealt
 
 
-class Part(NamedTuple):
+@dataclass(frozen=True)
+class Part:
     """Some of the usable rows, and their weights."""
 
     index: Array

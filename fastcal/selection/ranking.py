@@ -154,7 +154,8 @@ def select_strategy(
     level
         The strategies marked ``tied`` include the truly best one about this often, or more.
     groups
-        A key for each row. Rows that share one stay in one fold and count as one piece of evidence.
+        A key for each row. Rows that share one count as one piece of evidence, and stay in one
+        fold unless ``cv`` is a splitter or pairs that part them.
     weight_kind
         ``"frequency"`` or ``"sampling"``; the standard errors need it with ``sample_weight``.
     nan_policy

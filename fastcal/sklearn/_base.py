@@ -215,7 +215,7 @@ class Adapter(ClassifierMixin, MetaEstimatorMixin):
             rows, scores = np.arange(len(codes)), [respond(member, data.X) for member in fitted]
         else:
             fill = 0.0 if respond is probabilities else None
-            parts = [_in_columns(self.classes_, *fold, fill) for fold in folds]
+            parts = [_in_columns(self.classes_, own, scores, fill) for own, scores in folds]
             rows, step = np.concatenate([test for _, test in splits]), len(splits)
             scores = [np.concatenate(parts[at : at + step]) for at in range(0, len(parts), step)]
         weights, groups = (x if x is None else x[rows] for x in (data.weights, data.groups))
@@ -233,7 +233,7 @@ class Adapter(ClassifierMixin, MetaEstimatorMixin):
                 )
         self.classes_ = classes
         for attribute in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(attribute, None)
+            self.__dict__.pop(attribute, None)
             if hasattr(fitted[0], attribute):
                 setattr(self, attribute, getattr(fitted[0], attribute))
 

@@ -12,7 +12,7 @@ from fastcal.calibrators.pool import fit_pool
 from fastcal.calibrators.pool.fitted import CLAMPING, FIXED, WEIGHTED
 from fastcal.kernels._jit import Array
 from fastcal.pooling import arithmetic_mean
-from fastcal.selection import select_strategy
+from fastcal.selection import Selection, select_strategy
 from fastcal.sklearn._base import Adapter, Data, HeldOut, probabilities, read_data, two_columns
 
 
@@ -121,7 +121,7 @@ class PooledClassifier(Adapter, _BaseComposition):
         settled = self.pool in FIXED and (self.pool not in CLAMPING or options.get("eps"))
         data = read_data(X, y, sample_weight, groups)
         fitted, held = self._fit_members(data, params, None if settled else probabilities)
-        self.selection_ = None
+        self.selection_: Selection | None = None
         if held is None:  # there is nothing to learn, so any row gives the same pool
             self.pool_ = fit_pool(
                 [0], {name: [0.5] for name in members}, method=self.pool, **options
@@ -146,7 +146,7 @@ class PooledClassifier(Adapter, _BaseComposition):
         cases = np.arange(len(y)).reshape(-1, len(pooled))
         splits = [(cases[a].ravel(), cases[b].ravel()) for a, b in self._second_splits(data, held)]
         units = (held.rows if held.groups is None else held.groups).repeat(len(pooled))
-        defaults = {"cv": splits or 5, "groups": units, "weight_kind": "sampling"}
+        defaults: dict[str, Any] = {"cv": splits or 5, "groups": units, "weight_kind": "sampling"}
         self.selection_ = select_strategy(y, P, **defaults | options)
         return self.selection_.best
 

@@ -132,6 +132,7 @@ def test_missing_values():
     assert pool.n_dropped == 20
     assert_matches(pool.weights, fit_pool(Y[20:], P[:, 20:]).weights)
     best = fit_pool([1], [[0.9], [0.5], [0.1]], method="best", k=1)
+    assert best.predict([0.7, np.nan, np.nan]) == 0.7
     cases = [[0.7, np.nan, np.nan], [np.nan, 0.2, np.nan], [0.1, 0.4, np.nan]]
     assert_matches(best.predict(cases, nan_policy="omit"), [0.7, 0.3, np.nan])
 
