@@ -175,6 +175,16 @@ def test_a_typed_risk_reaches_its_threshold_in_either_float_type(thresholds):
     assert_matches(both.net_benefit, [expected, expected])
 
 
+@pytest.mark.parametrize("thresholds", [None, [0.7, 0.3, 0.9]])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_net_benefit_takes_dask_input(thresholds, dtype):
+    da = pytest.importorskip("dask.array")
+    y, p = forecasts(500, decimals=1)
+    lazy = da.from_array(y, 200), da.from_array(p.astype(dtype), 120)
+    twin = reference.net_benefit(y, p, thresholds=thresholds)
+    assert_matches(net_benefit(*lazy, thresholds=thresholds), twin)
+
+
 def test_labels_and_logits():
     y, p = forecasts(300)
     labels, logits = np.where(y, "left", "stayed"), np.log(p / (1 - p))

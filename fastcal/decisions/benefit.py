@@ -1,14 +1,15 @@
 """Decision curve analysis."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastcal._inputs import as_floats, domain_of, faults, read
+from fastcal._inputs import Sample, as_floats, domain_of, faults, read
 from fastcal._inputs.containers import as_column
 from fastcal._inputs.options import MAX_BINS
 from fastcal._records import record
-from fastcal._reduce import reduce
+from fastcal._reduce import merge, scan
 from fastcal.kernels._benefit import between_edges, trace_benefit
 from fastcal.kernels._histogram import CELLS
 from fastcal.kernels._jit import Array
@@ -66,9 +67,8 @@ def net_benefit(
         thresholds = _read_thresholds(thresholds)
         ascending = np.concatenate([[0.0], np.sort(thresholds)])
         cells = ascending.searchsorted(thresholds, "right") - 1
-        edges = _rounded(ascending, sample.dropped_bits)
-        width, settings = HEADER + 2 * len(ascending), (edges, draw_guide(edges))
-        weights = reduce(between_edges, sample, width, settings, 4)[:, HEADER:]
+        sample.check(sums := sample.fold(partial(_weigh_between, ascending), _add_up))
+        weights = sums[:, HEADER:]
     benefit = trace_benefit(weights, cells, thresholds)
     return NetBenefit(thresholds, sample.result(benefit[0]), sample.result(benefit[1]))
 
@@ -84,6 +84,16 @@ def _read_thresholds(thresholds: Any) -> Array:
             f"{faults.first(array, bad)}"
         )
     return array.astype(np.float64)
+
+
+def _weigh_between(ascending: Array, chunk: Sample) -> Array:
+    """The sums of one chunk, whose own float type rounds the thresholds."""
+    edges = _rounded(ascending, chunk.dropped_bits)
+    return scan(between_edges, chunk, HEADER + 2 * len(ascending), (edges, draw_guide(edges)), 4)
+
+
+def _add_up(parts: list[Array]) -> Array:
+    return merge(between_edges, np.stack(parts, axis=1))
 
 
 def _rounded(edges: Array, dropped_bits: Array) -> Array:

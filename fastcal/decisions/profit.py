@@ -56,7 +56,8 @@ def profit_curve(
     """
     sample = read(
         y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain_of(from_logits)
-    ).as_probabilities()
+    ).converted()
+    sample = sample.as_probabilities()
     stakes = read_stakes(value, cost, success_rate, sample.n)
     per_case = np.ndarray in map(type, stakes)
     surveyed = survey(sample)
