@@ -4,10 +4,14 @@
 the weight counts independent copies. The row's variance is then ``weight * step`` times its own.
 """
 
+from typing import Any
+
 import numpy as np
 
-from fastcal.kernels._jit import Array, kernel
+from fastcal.kernels._jit import Array, kernel, summing_helper
 from fastcal.kernels._resampling import random_bits
+from fastcal.kernels._scan import reducer
+from fastcal.kernels._vector import larger, log_normal, square
 
 WEIGHT, RESIDUAL, FORECAST, SQUARED_WEIGHT, SEEN_VARIANCE, MODEL_VARIANCE, N_TOTALS = range(7)
 SQUARE, CUBE, RISE, SQUARED_RISE, FALL, SQUARED_FALL, N_MOMENTS = range(7)
@@ -64,3 +68,34 @@ def influence_moments(
             expected = weight * (chances[i, outcome] + least_chance) * abs(jump)
             moments[slot] += expected
             moments[slot + 1] += expected * step * abs(jump)
+
+
+@summing_helper
+def _fold_loss_moments(
+    y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
+) -> None:
+    eps, mean, least_chance = settings
+    loss, other_chance = scratch, p
+    for i in range(p.size):
+        other_chance[i], y[i] = (1.0 - p[i], p[i]) if y[i] > 0.0 else (p[i], 1.0 - p[i])
+    if eps > 0.0:
+        for i in range(p.size):
+            loss[i] = -log_normal(larger(y[i], eps))
+            y[i] = -log_normal(larger(other_chance[i], eps))
+    else:
+        for i in range(p.size):
+            loss[i], y[i] = square(other_chance[i]), square(y[i])
+    squares = cubes = rises = squared_rises = falls = squared_falls = 0.0
+    for i in range(p.size):
+        value, chance = loss[i] - mean, other_chance[i] + least_chance
+        rise, fall = larger(y[i] - loss[i], 0.0), larger(loss[i] - y[i], 0.0)
+        squares, cubes = squares + square(value), cubes + square(value) * value
+        rises, squared_rises = rises + chance * rise, squared_rises + chance * square(rise)
+        falls, squared_falls = falls + chance * fall, squared_falls + chance * square(fall)
+    for slot, total in enumerate((squares, cubes, rises, squared_rises, falls, squared_falls)):
+        sums[slot] += total
+
+
+loss_moments = reducer(_fold_loss_moments)
+"""`influence_moments` of unweighted binary losses, read in place. Settings: ``(eps, mean,
+least_chance)``, where an ``eps`` of 0 means the Brier score."""

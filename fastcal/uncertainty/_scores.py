@@ -4,10 +4,14 @@ Each behaves like a mean of one term per row, so it has a t interval. That falls
 surprises carry the mean, as with rare events, and so each side leaves room for one more of them.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
+from fastcal._inputs import Sample
+from fastcal._reduce import reduce
+from fastcal.kernels._scan import HEADER
 from fastcal.kernels._spread import (
     CUBE,
     FALL,
@@ -17,16 +21,14 @@ from fastcal.kernels._spread import (
     SQUARED_FALL,
     SQUARED_RISE,
     influence_moments,
+    loss_moments,
 )
-from fastcal.uncertainty._tables import ratio
 
 
 def score_interval(
     tables: list[Any], estimates: list[float], alpha: float
 ) -> tuple[float, float, float]:
     """The bounds for one model's score or for the first minus the second, and a p-value."""
-    from scipy.special import stdtr, stdtrit
-
     rows, moments = tables[0].rows, np.zeros(N_MOMENTS)
     by_group = np.zeros(0 if rows.groups is None else rows.n_units)
     for span in rows.spans():
@@ -41,13 +43,33 @@ def score_interval(
             np.add.at(by_group, rows.groups[span], seen)
 
     variance = moments[SQUARE] if rows.groups is None else (by_group**2).sum()
-    skew = float(ratio(moments[CUBE], moments[SQUARE]))
-    jumps = ratio(moments[[SQUARED_FALL, SQUARED_RISE]], moments[[FALL, RISE]])
-    jumps = np.maximum(jumps, [-skew, skew]) * max(float(ratio(variance, moments[SQUARE])), 1)
-    units = rows.effective_units
-    errors = np.sqrt(variance * units / (units - 1) + jumps**2) / rows.total
     estimate = estimates[0] - sum(estimates[1:])
-    centres = estimate + jumps * [-1, 1] / rows.total
-    low, high = centres + stdtrit(units - 1, 1 - alpha / 2) * errors * [-1, 1]
-    distance = ratio(centres * [1, -1], errors).max()
-    return float(low), float(high), min(2 * float(stdtr(units - 1, -distance)), 1.0)
+    return _t_interval(estimate, moments.tolist(), variance, rows.total, rows.effective_units, alpha)
+
+
+def loss_interval(
+    sample: Sample, eps: float, estimate: float, alpha: float
+) -> tuple[float, float, float]:
+    """As `score_interval` in one pass, for one model's complete, independent, unweighted rows."""
+    sums = reduce(loss_moments, sample, HEADER + N_MOMENTS, (eps, estimate, 0.5 / sample.n), 4)
+    moments = sums.tolist()[0][HEADER:]
+    return _t_interval(estimate, moments, moments[SQUARE], sample.n, sample.n, alpha)
+
+
+def _t_interval(
+    estimate: float, moments: list[float], variance: float, total: float, units: float, alpha: float
+) -> tuple[float, float, float]:
+    from scipy.special import stdtr, stdtrit
+
+    def over(top: float, bottom: float) -> float:
+        return top / bottom if bottom > 0 else 0.0
+
+    skew, design_effect = over(moments[CUBE], moments[SQUARE]), over(variance, moments[SQUARE])
+    reach, bounds, distance = float(stdtrit(units - 1, 1 - alpha / 2)), [], 0.0
+    for side, slot, squared in ((-1, FALL, SQUARED_FALL), (1, RISE, SQUARED_RISE)):
+        jump = max(over(moments[squared], moments[slot]), side * skew) * max(design_effect, 1)
+        error = math.sqrt(variance * units / (units - 1) + jump**2) / total
+        centre = estimate + side * jump / total
+        bounds.append(centre + side * reach * error)
+        distance = max(distance, over(-side * centre, error))
+    return bounds[0], bounds[1], 2 * float(stdtr(units - 1, -distance))

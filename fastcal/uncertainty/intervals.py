@@ -1,9 +1,11 @@
 """Confidence intervals for one model's metric, and for the difference between two."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from fastcal._inputs import read
 from fastcal._inputs.options import check_choice
 from fastcal._records import Values, record
 from fastcal.uncertainty._bootstrap import METHODS, bootstrap_interval, resample_table
@@ -12,8 +14,8 @@ from fastcal.uncertainty._draws import check_level, check_resamples, draw_keys
 from fastcal.uncertainty._errors import error_interval
 from fastcal.uncertainty._metrics import Metric
 from fastcal.uncertainty._reading import each_model, gather, read_rows, shared_rows
-from fastcal.uncertainty._rows import Rows
-from fastcal.uncertainty._scores import score_interval
+from fastcal.uncertainty._rows import MIN_ROWS, Rows
+from fastcal.uncertainty._scores import loss_interval, score_interval
 
 
 @record
@@ -79,6 +81,19 @@ class _Plan:
         most = tables[0].most
         low, high = max(low, -most if tables[1:] else 0.0), min(high, most)
         return estimate, min(low, estimate), max(high, estimate), p_value
+
+    def in_place(self, y: Any, p: Any) -> tuple[float, float, float] | None:
+        """A shorter way for one model's Brier score or log loss, on plain rows."""
+        metric = self.metric
+        is_loss = metric.name in ("brier_score", "log_loss") and not metric.multiclass
+        if not is_loss or self.method in METHODS or metric.options.keys() - {"weight_kind"}:
+            return None
+        sample = read(y, p).converted()
+        if sample.shape or sample.n < MIN_ROWS:
+            return None
+        estimate, eps = metric.function(None, sample), metric.settings.get("eps", 0.0)
+        low, high, _ = loss_interval(sample, eps, estimate, self.alpha)
+        return estimate, max(low, 0.0), min(high, max(-math.log(eps), estimate) if eps else 1.0)
 
     def by_calling(self, groups: Any, **containers: Any) -> tuple[tuple[float, ...], int]:
         """The first container holds the outcomes. Also says how many rows were dropped."""
@@ -152,6 +167,8 @@ def confidence_interval(
     if own.name is None:
         result = plan.by_calling(groups, y_true=y_true, y_prob=y_prob)[0]
         return Interval(result[0], result[1], result[2], float(level), plan.method)
+    if groups is weight_kind is None and (bounds := plan.in_place(y_true, y_prob)):
+        return Interval(*bounds, float(level), plan.method)
     sample, models = read_rows(y_true, y_prob, own.options, groups, own.form())
     pairs = zip(each_model(models), np.ravel(own(y_true, y_prob)).tolist(), strict=True)
     estimate, low, high, _ = gather(sample, [plan.built_in([rows], [x]) for rows, x in pairs])

@@ -60,6 +60,14 @@ def test_influence_intervals_match_the_twin(name):
     assert ours.p_value == pytest.approx(twin.p_value, rel=1e-3)
 
 
+@pytest.mark.parametrize("metric", [fastcal.brier_score, fastcal.log_loss])
+@pytest.mark.parametrize("n", [5, 546, 40_001])
+def test_losses_read_in_place_give_the_general_interval(metric, n):
+    y, p = forecasts(n, decimals=2)
+    general = confidence_interval(metric, y, p, sample_weight=np.ones(n), weight_kind="sampling")
+    np.testing.assert_allclose(limits(confidence_interval(metric, y, p)), limits(general), 1e-10)
+
+
 @pytest.mark.parametrize("method", ["percentile", "basic"])
 def test_the_ordinary_bootstrap_matches_scipy(method):
     y, p = forecasts(400)
