@@ -45,7 +45,7 @@ def test_a_table_of_models_gives_a_series_with_its_index():
     for lazy in (frame, {name: frame[name] for name in "abc"}):
         pooled = check(fastcal.logit_mean, lazy, TABLE, weights=weights)
         assert pooled.index.equals(TABLE.index)
-    check(fastcal.median, frame[frame.index > 900], TABLE[TABLE.index > 900])
+    check(fastcal.median, frame[frame.a > 0.97], TABLE[TABLE.a > 0.97])
     check(fastcal.median, [frame.a, dd.from_pandas(TABLE.b, 3)], MODELS[:2])
 
 

@@ -24,7 +24,7 @@ def same(ours, expected):
 def unknown(values, chunks):
     """Chunks whose sizes Dask does not know, as after a filter."""
     array = da.from_array(values, (chunks,))
-    return array[da.ones(len(values), bool, chunks=(chunks,))]
+    return array[array >= 0]
 
 
 def series(values, npartitions):

@@ -17,7 +17,7 @@ OF_A_COLUMN = {
         name: lambda p, name=name: getattr(fastcal, name)(Y, p)
         for name in (
             "roc_auc", "average_precision", "corp_decomposition", "calibration_line", "fit_beta",
-            "fit_venn_abers", "fit_temperature", "calibration_test", "net_benefit", "report",
+            "fit_venn_abers", "fit_temperature", "calibration_test", "report",
         )
     },
     "by_group": lambda p: fastcal.by_group(fastcal.ece, Y, p, Y),
