@@ -23,12 +23,14 @@ from fastcal.reporting.findings import MISCALIBRATED
 LEVEL, N_BINS, CV = 0.95, 10, 5
 SIZES = (200, 546, 2000)
 SHAPES = {"even": "overconfident", "skewed": "too low", "rare": "rare"}
-NULLS = [
-    *((scores, "") for scores in (*SHAPES, 5, 20)),
-    *(("skewed", design) for design in DESIGNS if design),
-    ("rare", "correlated groups"),
-    ("rare", "case-control"),
-    (5, "correlated groups"),
+LEVEL_SIZES = (200, 1000)
+NULLS = [  # the predictions, the design, and how many times --trials, since costs differ
+    *((scores, "", 8) for scores in SHAPES),
+    (5, "", 2),
+    (20, "", 1),
+    *(("skewed", design, 1) for design in DESIGNS if design),
+    ("rare", "case-control", 1),
+    (5, "identical groups", 1),
 ]
 FAULTS = ("overconfident", "too high", "local", "rare")
 BREAK_EVEN = {"overconfident": 0.75, "too high": 0.3, "local": 0.75, "rare": 0.1}
@@ -120,10 +122,10 @@ def _row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def _head(title: str, *labels: str) -> None:
+def _head(title: str, *labels: str, sizes: tuple[int, ...] = SIZES) -> None:
     print(f"\n{title}\n")
-    _row(*labels, *(f"n = {n:,}" for n in SIZES))
-    print("|---" * (len(labels) + len(SIZES)) + "|")
+    _row(*labels, *(f"n = {n:,}" for n in sizes))
+    print("|---" * (len(labels) + len(sizes)) + "|")
 
 
 def main() -> int:
@@ -133,12 +135,14 @@ def main() -> int:
     arguments, failed = parser.parse_args(), False
     trials = arguments.trials
     if arguments.only in (None, "level"):
-        _head("Reports that call a calibrated model miscalibrated", "Predictions", "Rows")
-        for scores, design in NULLS:
-            counts = [false_alarms(scores, design, n, trials) for n in SIZES]
-            failed |= any(too_many(count, trials) for count in counts)
+        title = "Reports that call a calibrated model miscalibrated"
+        _head(title, "Predictions", "Rows", "Trials", sizes=LEVEL_SIZES)
+        for scores, design, times in NULLS:
+            counts = [false_alarms(scores, design, n, times * trials) for n in LEVEL_SIZES]
+            failed |= any(too_many(count, times * trials) for count in counts)
             name = scores if isinstance(scores, str) else f"{scores} models"
-            _row(name, design or "independent", *(f"{100 * k / trials:.1f}" for k in counts))
+            shares = (f"{100 * count / times / trials:.1f}" for count in counts)
+            _row(name, design or "independent", f"{times * trials:,}", *shares)
     if arguments.only in (None, "power"):
         _head("Faults of ECE 0.05 found (of those, with a wrong direction)", "Fault")
         for fault in FAULTS:

@@ -12,7 +12,7 @@ from fastcal.uncertainty import calibration_test
 ENOUGH_EVENTS = 100
 """Of the rarer outcome: the usual least for validating a risk model."""
 
-_LEAST_VARIANCE = 10  # below it, Spiegelhalter's statistic is too far from normal
+_LEAST_VARIANCE = 10  # in events; a count then has a skew of about 0.3
 
 
 def adjusted_p_values(models: Sequence[Evidence], n_bins: int) -> list[float]:
@@ -36,8 +36,7 @@ def _p_value(rows: Evidence, n_bins: int, n_models: int) -> float:
     too much or too little confidence.
     """
     tests = [{"n_bins": n_bins}, {"method": "kuiper"}]
-    variances = (1 - 2 * rows.p.astype(np.float64)) ** 2 * rows.p * (1 - rows.p)
-    if _effective(rows, variances) >= _LEAST_VARIANCE:
+    if _is_near_normal(rows):
         tests.append({"method": "spiegelhalter"})
     alpha = 1 - rows.level
     # Only a model that might be accused needs enough draws to see the far tail.
@@ -47,6 +46,16 @@ def _p_value(rows: Evidence, n_bins: int, n_models: int) -> float:
         if len(tests) * least > alpha:
             break
     return min(len(tests) * float(least), 1.0)
+
+
+def _is_near_normal(rows: Evidence) -> bool:
+    """Whether Spiegelhalter's statistic has many terms that vary, and little skew."""
+    p = rows.p.astype(np.float64)
+    variances, tilts = p * (1 - p), (1 - 2 * p) ** 2
+    if _effective(rows, variances) < _LEAST_VARIANCE or not (own := rows.total(variances * tilts)):
+        return False
+    mean_tilt = rows.total(variances * tilts**2) / own
+    return _effective(rows, variances * tilts) >= _LEAST_VARIANCE * mean_tilt**2
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
