@@ -59,7 +59,11 @@ def _gap_bounds(
     lopsided = abs(1 - 2 * (p @ member) / member.sum(0))
     variance = (y - p) @ (y - p) + unseen @ unseen
     events = (2 * z * z + 1) / 6 + z * (math.sqrt(variance + 1) - math.sqrt(variance))
-    return bound(packed), bound(wide), events * np.average(lopsided, weights=model_variance) ** 2 / n
+    return (
+        bound(packed),
+        bound(wide),
+        events * np.average(lopsided, weights=model_variance) ** 2 / n,
+    )
 
 
 def _bias_bounds(
@@ -132,7 +136,9 @@ def _interval(
         low, high, p_value = _bias_bounds(y, models, 1 - level, n_resamples, seed, **binning)
     elif metric in _SCORES:
         terms = np.subtract.reduce([_influence(metric, y, p, **options) for p in models])
-        low, high, p_value = _t_interval(terms, y, np.mean(models, axis=0), estimate, level)
+        # A ranking's scores need not be probabilities.
+        chance = np.mean(models, axis=0) if metric in _SCORES[:2] else np.full(len(y), y.mean())
+        low, high, p_value = _t_interval(terms, y, chance, estimate, level)
     else:
         raise ValueError('the twin needs method="percentile" or "basic" for this metric')
     return SimpleNamespace(estimate=estimate, low=low, high=high, p_value=min(p_value, 1.0))

@@ -1,4 +1,4 @@
-"""Confidence intervals, paired comparisons, tests of calibration, and what noise alone would give."""
+"""Confidence intervals, paired comparisons, tests of calibration, and noise floors."""
 
 from fastcal.uncertainty.band import ConsistencyBand, consistency_band
 from fastcal.uncertainty.floor import NoiseFloor, noise_floor

@@ -75,7 +75,7 @@ class Metric:
             function(y, p, sample_weight=rows.w, **options)
 
     def table(self, rows: Rows, estimate: float = 0.0, exact: bool = False) -> Table:
-        """``estimate`` sets the smooth ECE's grid, and ``exact`` keeps every distinct score apart."""
+        """``estimate`` sets the smooth ECE's grid, and ``exact`` keeps all scores apart."""
         get = self.settings.get
         if self.name == "smooth_ece":
             return Smooth(rows, estimate)
@@ -84,7 +84,7 @@ class Metric:
         if not self.is_error:
             return Loss(rows, get("eps"))
         return Bins(
-            rows, self.settings["n_bins"], get("strategy", "quantile" if self.name == "ace" else "uniform"),
-            get("closed", "left"), get("norm", "max" if self.name == "mce" else "l1"),
+            rows, self.settings["n_bins"], get("strategy", "quantile"),  # only ace lacks one
+            get("closed", "left"), get("norm", "max"),  # and only mce
             get("debias", False), get("min_count", 1),
         )  # fmt: skip

@@ -60,7 +60,7 @@ def read_rows(
 
 
 def _split(sample: Sample) -> list[Rows]:
-    sample, models = sample.as_probabilities(), []
+    sample, models = sample.converted().as_probabilities(), []
     for index, surveyed in enumerate(survey(sample)):
         own = sample.row(index)
         y, p, w = own.y[0], own.p[0], own.w[0] if own.weighted else None

@@ -44,7 +44,9 @@ def score_interval(
 
     variance = moments[SQUARE] if rows.groups is None else (by_group**2).sum()
     estimate = estimates[0] - sum(estimates[1:])
-    return _t_interval(estimate, moments.tolist(), variance, rows.total, rows.effective_units, alpha)
+    return _t_interval(
+        estimate, moments.tolist(), variance, rows.total, rows.effective_units, alpha
+    )
 
 
 def loss_interval(

@@ -63,7 +63,7 @@ def consistency_band(
         If given, ``frequency`` is the observed curve at the same points. See also `noise_floor`.
     strategy
         ``"uniform"`` or ``"quantile"`` for the bins of `reliability_curve`; ``"corp"`` for the
-        isotonic curve, at up to 256 points; ``"smooth"`` for means under the kernel of `smooth_ece`.
+        isotonic curve, at up to 256 points; ``"smooth"`` for the kernel of `smooth_ece`.
     bandwidth
         For ``"smooth"``, from 0.002 to 1. By default the smooth ECE but at least 0.02, or without
         ``y_true`` 0.05.

@@ -1,4 +1,4 @@
-"""`calibration_test`, `noise_floor` and `consistency_band`: what calibrated forecasts would give."""
+"""`calibration_test`, `noise_floor` and `consistency_band`."""
 
 from functools import partial
 
@@ -129,3 +129,18 @@ def test_the_band_of_a_constant_forecast_is_binomial():
     exact = np.array(stats.binom.interval(0.95, 200, 0.3)) / 200
     np.testing.assert_allclose([band.lower[0], band.upper[0]], exact, atol=0.0051)
     assert np.isnan([band.mean_prob[1], band.lower[1], band.upper[1]]).all()
+
+
+@pytest.mark.parametrize("metric", [fastcal.ece, fastcal.brier_score, fastcal.roc_auc])
+def test_identical_visits_have_the_floor_of_one_visit_each(metric):
+    y, p = nearly_calibrated(3000)
+    patient = np.arange(3000).repeat(5)
+    grouped = noise_floor(metric, p[patient], y_true=y[patient], groups=patient, n_resamples=4000)
+    assert_same_floor(grouped, noise_floor(metric, p, n_resamples=4000))
+
+
+def test_identical_visits_have_the_band_of_one_visit_each():
+    y, p = nearly_calibrated(3000)
+    patient, band = np.arange(3000).repeat(5), partial(consistency_band, strategy="quantile")
+    grouped, single = band(p[patient], y_true=y[patient], groups=patient), band(p)
+    np.testing.assert_allclose(grouped.upper - grouped.lower, single.upper - single.lower, 0.25)

@@ -81,7 +81,21 @@ def test_the_ordinary_bootstrap_matches_scipy(method):
         assert_same_limits(limits(ours), theirs, 0.05)
 
 
-@pytest.mark.parametrize("name", ERRORS + SCORES)
+def test_equal_mass_bins_keep_their_edges_in_every_resample():
+    y, p = forecasts(400)
+    edges = fastcal.reliability_curve(y, p, strategy="quantile").edges[1:-1]
+
+    def same_bins(y, p):
+        return abs(np.bincount(edges.searchsorted(p, "right"), y - p)).sum() / len(y)
+
+    fast, slow = (
+        confidence_interval(metric, y, p, method="percentile", n_resamples=3000)
+        for metric in (fastcal.ace, same_bins)
+    )
+    assert_same_limits(limits(fast), limits(slow), 0.06)
+
+
+@pytest.mark.parametrize("name", ["ece", "mce", "smooth_ece", *SCORES])
 @pytest.mark.parametrize("grouped", [False, True])
 def test_compiled_resampling_matches_calling_the_metric(name, grouped):
     y, p = forecasts(400)

@@ -152,7 +152,10 @@ def test_counts_too_large_to_write_out_agree_with_the_rows(name, method, monkeyp
     p = p.clip(0.05, 0.95)
     rows, counts = np.unique(np.column_stack([y, p]), axis=0, return_counts=True)
     interval = partial(confidence_interval, getattr(fastcal, name), method=method)
-    counted, plain = interval(*rows.T, sample_weight=counts, weight_kind="frequency"), interval(y, p)
+    counted, plain = (
+        interval(*rows.T, sample_weight=counts, weight_kind="frequency"),
+        interval(y, p),
+    )
     room = 0.12 * (plain.high - plain.low)
     assert (counted.low, counted.high) == pytest.approx((plain.low, plain.high), abs=room)
 
