@@ -110,5 +110,5 @@ def mean_pool(
             )
             for i in range(values.size):
                 mass[i] += weight if values[i] == values[i] else 0.0
-            note_faults(values, weight > 0.0, faults)
+            note_faults(values, weight, faults)
         _finish(scale, total, mass)

@@ -43,13 +43,13 @@ def is_probability(value: float) -> bool:
 
 
 @helper
-def note_faults(values: Array, matters: bool, faults: Array) -> None:
+def note_faults(values: Array, weight: float, faults: Array) -> None:
     """Set ``faults[MISSING]`` or ``faults[INVALID]``. Threads may race, as all write the same."""
     missing = valid = 0
     for i in range(values.size):
         missing += values[i] != values[i]
         valid += is_probability(values[i])
-    if matters and missing and not faults[MISSING]:
+    if weight > 0.0 and missing and not faults[MISSING]:
         faults[MISSING] = 1
-    if matters and missing + valid < values.size:
+    if weight > 0.0 and missing + valid < values.size:
         faults[INVALID] = 1

@@ -66,7 +66,7 @@ def pool_violators(values: Array, weights: Any, scores: Any, blocks: tuple[Array
     at the very end no block at all.
     """
     tile = sums, masses, ends = floats(TILE + 8), floats(TILE + 8), integers(TILE + 8)
-    top, total, weight = 0, 0.0, 0.0
+    top, total, weight = np.int64(0), 0.0, 0.0  # a literal 0 would compile a callee twice
     for start in range(0, values.size, TILE):
         n = np.uint64(0)
         for i in range(start, smaller(start + TILE, values.size)):

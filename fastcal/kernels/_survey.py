@@ -6,7 +6,7 @@ import numpy as np
 
 from fastcal.kernels._jit import Array, inline, summing_helper
 from fastcal.kernels._scan import HEADER, TOTAL, reducer
-from fastcal.kernels._vector import highest, weight_at
+from fastcal.kernels._vector import highest, larger, smaller, weight_at
 
 # Least values are stored negated, so that all four ends merge by taking the largest.
 EVENTS, NON_EVENTS, SQUARED_WEIGHT, HIGH_0, HIGH_1, MINUS_LOW_0, MINUS_LOW_1, SURVEY_WIDTH = range(
@@ -32,7 +32,7 @@ def _fold_survey(
     for slot, total in enumerate((events, non_events, squared_weight)):
         sums[slot] += total
     for slot, end in enumerate((high_0, high_1, minus_low_0, minus_low_1), HIGH_0 - HEADER):
-        sums[slot] = max(sums[slot], end)
+        sums[slot] = larger(sums[slot], end)
 
 
 survey = reducer(_fold_survey, n_peaks=4)
@@ -41,13 +41,13 @@ survey = reducer(_fold_survey, n_peaks=4)
 @inline
 def value_range(sums: Array) -> tuple[float, float]:
     """The least and greatest value."""
-    return -max(sums[MINUS_LOW_0], sums[MINUS_LOW_1]), max(sums[HIGH_0], sums[HIGH_1])
+    return -larger(sums[MINUS_LOW_0], sums[MINUS_LOW_1]), larger(sums[HIGH_0], sums[HIGH_1])
 
 
 @inline
 def weight_of_one(sums: Array) -> float:
     """The weight that counts as one row: the sample size is the total or Kish's, if larger."""
-    return min(1.0, sums[SQUARED_WEIGHT] / sums[TOTAL])
+    return smaller(1.0, sums[SQUARED_WEIGHT] / sums[TOTAL])
 
 
 @inline

@@ -120,7 +120,7 @@ def trimmed_pool(
                     row[i] = smaller(np.float64(source[i]), np.inf)
                 if valid < source.size:
                     complete = False
-                    note_faults(source, True, faults)
+                    note_faults(source, 1.0, faults)
             use_network = n <= MAX_NETWORK_MODELS and target.size >= MIN_NETWORK_CASES
             if use_network:
                 _sort_rows(values, n, target.size)
