@@ -212,8 +212,11 @@ def is_long_column(container: Any) -> bool:
         lazy = container.ndim == 1 and not isinstance(container.dtype, np.dtype)
     elif library == "torch":
         lazy = container.ndim == 1 and container.element_size() == 2
+    elif library == "polars" and hasattr(container, "has_nulls"):
+        numbers = container.dtype.is_float() or container.dtype.is_integer()
+        lazy = not numbers or container.n_chunks() > 1 or container.has_nulls()
     else:
-        lazy = library in ("polars", "pyarrow") and not hasattr(container, "columns")
+        lazy = library == "pyarrow" and not hasattr(container, "columns")
     return lazy and len(container) > BLOCK
 
 

@@ -11,6 +11,8 @@ SMALLEST_EPS = 1e-300
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Refuse a value that is not one of the choices."""
+    if type(value) is str and value in choices:
+        return
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
 

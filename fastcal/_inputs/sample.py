@@ -174,7 +174,8 @@ class Sample:
             header = sums[0, : TOTAL + 1].tolist()
             least = header[TOTAL]
         else:
-            header, least = sums[:, : TOTAL + 1].max(axis=0), sums[:, TOTAL].min()
+            columns = sums[:, : TOTAL + 1].T.copy()  # NumPy reduces long rows much faster
+            header, least = columns.max(axis=1).tolist(), columns[TOTAL].min()
         if header[INVALID] or (header[MISSING] and not self.omit):
             self._explain()
         if header[SAW_ZERO] and header[SAW_MINUS_ONE]:

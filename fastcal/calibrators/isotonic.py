@@ -94,7 +94,8 @@ def pav(
     """
     sample = read(NO_OUTCOMES, values, sample_weight, axis, None, nan_policy, SCORES).converted()
     fitted, clean = np.empty((sample.n_rows, sample.n)), np.empty(sample.n_rows, np.bool_)
-    launch(fit_sequences, sample.n_rows, 8 * fitted.size, sample.p, sample.w, fitted, clean)
+    outputs = fitted, np.empty((sample.n_rows, 2, sample.n)), clean
+    launch(fit_sequences, sample.n_rows, 8 * fitted.size, sample.p, sample.w, *outputs)
     if not all(clean.tolist()):
         survey(sample)  # names the cause, unless it is missing values that may be left out
         missing = np.isnan(sample.p)
@@ -105,7 +106,7 @@ def pav(
         )
         weights[missing] = 0.0
         present = np.where(weights > 0, sample.p, 0.0)
-        fit_sequences(0, sample.n_rows, present, weights, fitted, clean)
+        fit_sequences(0, sample.n_rows, present, weights, *outputs)
         if not clean.all():
             raise ValueError("the weighted sums of these values overflow; rescale them")
         fitted[missing] = np.nan

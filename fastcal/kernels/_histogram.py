@@ -85,16 +85,17 @@ def _fold_histogram(
 @helper
 def _merge_copies(scratch: Array, sums: Array, settings: Any) -> None:
     n_bins, gap = settings[0], _copy_gap(settings[0])
-    squared_prob = sums[SQUARED_ERROR - HEADER]
+    cells, squared_prob = scratch[TILE:], sums[SQUARED_ERROR - HEADER]
+    second, third, fourth = cells[gap:], cells[2 * gap :], cells[3 * gap :]
+    for i in range(gap):
+        cells[i] += second[i] + third[i] + fourth[i]
     for index in range(n_bins + 2):
-        target = CELLS - HEADER + 4 * clip(index - 1, 0, n_bins - 1)
-        for copy in range(4 if gap else 1):
-            at = np.uint64(TILE + 4 * index + copy * gap)
-            cells = scratch[at:]
-            add_pair(sums, target, cells[0], cells[1])
-            add_pair(sums, target + 2, cells[2], cells[3])
-            squared_prob += 2.0 * cells[3] - cells[2]
-            cells[0] = cells[1] = cells[2] = cells[3] = 0.0
+        target, own = CELLS - HEADER + 4 * clip(index - 1, 0, n_bins - 1), cells[4 * index :]
+        add_pair(sums, target, own[0], own[1])
+        add_pair(sums, target + 2, own[2], own[3])
+        squared_prob += 2.0 * own[3] - own[2]
+    for i in range(4 * (n_bins + 2) + 3 * gap):
+        cells[i] = 0.0
     sums[SQUARED_PROB - HEADER] = squared_prob
 
 

@@ -155,6 +155,8 @@ def count_chunks(n: int, chunk: int = CHUNK) -> int:
 @inline
 def locate_piece(piece: int, n: int, chunk: int) -> tuple[int, int, int]:
     """The row, start and stop of a piece, where rows of ``n`` values are cut every ``chunk``."""
+    if n <= chunk:  # spares short rows two divisions
+        return piece, 0, n
     per_row = (n + chunk - 1) // chunk
     start = piece % per_row * chunk
     return piece // per_row, start, smaller(start + chunk, n)

@@ -269,7 +269,7 @@ def _advance_one(fit: Any, sums: Array, tolerance: float) -> None:
     change = larger(math.sqrt(abs(effect)), _largest_move(fit, c, a, b, 1.0, 1 / 60))
     error, fraction = square(change), smaller(1.0 / _largest_move(fit, c, a, b, 20.0, 8.0), 1.0)
     if fit.link != BETA and change < 0.5:
-        # A second step from the third derivatives costs no pass. Taylor's next term is what is left.
+        # A second step from the third derivatives costs no pass, and leaves Taylor's next term.
         _extrapolate(sums, c, a)
         more_c, more_a, _, _ = _newton_step(fit, sums)
         c, a = c + more_c, a + more_a

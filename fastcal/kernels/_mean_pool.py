@@ -7,13 +7,13 @@ import numpy as np
 
 from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import borrowed, floats
-from fastcal.kernels._models import count_models, is_probability, model_part, note_faults
+from fastcal.kernels._models import count_models, doubtful, model_part, note_faults
 from fastcal.kernels._vector import (
     TILE,
-    clamped_pair,
     exp,
     larger,
     log,
+    multiply_add,
     sigmoid,
     smaller,
     weight_at,
@@ -27,26 +27,25 @@ def _add_model(
     values: Array, scale: int, eps: float, weight: float, total: Array, product: Array,
     opposite: Array,
 ) -> int:  # fmt: skip
-    """Take in one model's tile, skipping NaN; return how many values are not probabilities."""
-    valid = 0
+    """Take in one model's tile, skipping NaN; negative unless all are plainly probabilities."""
+    doubt = 0
     if scale == ARITHMETIC:
         for i in range(values.size):
             value = np.float64(values[i])
-            valid += is_probability(value)
-            total[i] += weight * larger(value, 0.0)
+            doubt |= doubtful(value)
+            total[i] = multiply_add(weight, larger(value, 0.0), total[i])
     elif scale == GEOMETRIC:
         for i in range(values.size):
             value = np.float64(values[i])
-            valid += is_probability(value)
-            product[i] *= larger(eps, value) if value == value else 1.0
+            doubt |= doubtful(value)
+            product[i] *= smaller(larger(eps, value), 1.0)
     else:
         for i in range(values.size):
             value = np.float64(values[i])
-            valid += is_probability(value)
-            event, no_event = clamped_pair(value, eps)
-            product[i] *= event if value == value else 1.0
-            opposite[i] *= no_event if value == value else 1.0
-    return values.size - valid
+            doubt |= doubtful(value)
+            product[i] *= smaller(larger(eps, value), 1.0 - eps)
+            opposite[i] *= smaller(larger(eps, 1.0 - value), 1.0 - eps)
+    return doubt
 
 
 @helper
@@ -89,21 +88,21 @@ def mean_pool(
         total = out[start : start + TILE]
         for i in range(total.size):
             total[i] = 0.0
-        bad, whole, waiting = 0, 0.0, 0
+        doubt, whole, waiting = 0, 0.0, 0
         for model in range(n_models):
             weight, values = (
                 weight_at(weights, model),
                 model_part(P, offsets, model, start, start + TILE),
             )
             if weight > 0.0:
-                bad += _add_model(values, scale, eps, weight, total, product, opposite)
+                doubt |= _add_model(values, scale, eps, weight, total, product, opposite)
                 whole, waiting = whole + weight, waiting + 1
                 if scale != ARITHMETIC and (waiting == batch or model == n_models - 1):
                     _take_logs(scale, weight, total, product, opposite)
                     waiting = 0
         for i in range(total.size):
-            mass[i] = 0.0 if bad else whole
-        for model in range(n_models if bad else 0):
+            mass[i] = 0.0 if doubt < 0 else whole
+        for model in range(n_models if doubt < 0 else 0):
             weight, values = (
                 weight_at(weights, model),
                 model_part(P, offsets, model, start, start + TILE),

@@ -71,8 +71,7 @@ def borrow(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return array._getvalue()
 
 
-@intrinsic
-def borrowed(typing_context: Any, value: Any) -> Any:
+def _borrowed(typing_context: Any, value: Any) -> Any:
     """Arrays, or tuples of them, that are free to slice: a counted one pays two atomic operations.
 
     Only for a kernel's own arguments, which its caller keeps alive.
@@ -82,3 +81,6 @@ def borrowed(typing_context: Any, value: Any) -> Any:
         return borrow(context, builder, value, values[0])
 
     return value(value), generate
+
+
+borrowed: Any = intrinsic(_borrowed)

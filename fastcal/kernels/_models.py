@@ -10,6 +10,7 @@ from numba.extending import intrinsic
 
 from fastcal.kernels._jit import Array, helper, inline
 from fastcal.kernels._scan import INVALID, MISSING
+from fastcal.kernels._vector import to_bits
 
 
 @intrinsic
@@ -40,6 +41,12 @@ def model_part(P: Array, offsets: Any, model: int, start: int, stop: int) -> Arr
 def is_probability(value: float) -> bool:
     """False for NaN too."""
     return (value >= 0.0) & (value <= 1.0)
+
+
+@inline
+def doubtful(value: float) -> int:
+    """Negative for whatever is not a probability, and for minus zero. Quicker than comparing."""
+    return to_bits(value) | (to_bits(1.0) - to_bits(value))
 
 
 @helper

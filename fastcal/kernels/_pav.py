@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._jit import Array, helper, inline, kernel
-from fastcal.kernels._memory import floats, integers
+from fastcal.kernels._memory import as_integers, floats, integers
 from fastcal.kernels._scan import part
 from fastcal.kernels._vector import TILE, larger, multiply_add, smaller, weight_at
 
@@ -85,14 +85,14 @@ def pool_violators(values: Array, weights: Any, scores: Any, blocks: tuple[Array
 
 
 @helper
-def fit_sequence(values: Array, weights: Any, fitted: Array) -> bool:
-    """Write the fit of one sequence to ``fitted``; say whether input and result were all valid."""
+def fit_sequence(values: Array, weights: Any, fitted: Array, room: Array) -> bool:
+    """Fill ``fitted`` and say whether all was valid. ``room`` has shape (2, n), to work in."""
     n = values.size
     faults = 0
     for i in range(n):
         weight = weight_at(weights, i)
         faults += not (weight >= 0.0) & (abs(weight * values[i]) < np.inf)
-    totals, ends = np.empty(n), np.empty(n, np.int64)
+    totals, ends = room[0], as_integers(room[1])
     # The sums wait at the front of the output, which is then filled from the back.
     top = pool_violators(values, weights, None, (fitted, totals, ends))
     mean = -np.inf
@@ -109,8 +109,9 @@ def fit_sequence(values: Array, weights: Any, fitted: Array) -> bool:
 
 @kernel
 def fit_sequences(
-    first: int, last: int, values: Array, w: Any, fitted: Array, clean: Array
+    first: int, last: int, values: Array, w: Any, fitted: Array, room: Array, clean: Array
 ) -> None:
-    """`fit_sequence` for each row."""
+    """`fit_sequence` for each row. A thread touches only the ``room`` of its first."""
     for row in range(first, last):
-        clean[row] = fit_sequence(values[row], part(w, row, 0, values.shape[1]), fitted[row])
+        weights = part(w, row, 0, values.shape[1])
+        clean[row] = fit_sequence(values[row], weights, fitted[row], room[first])

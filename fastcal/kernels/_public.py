@@ -86,7 +86,7 @@ def geometric_mean(P: Array, eps: float) -> Array:
 def pav(values: Array, weights: Any) -> Array:
     """As `fastcal.pav`, for a 1-D array and its weights or None."""
     fitted = np.full(values.size, np.nan)
-    fit_sequence(values, weights, fitted)
+    fit_sequence(values, weights, fitted, np.empty((2, values.size)))
     return fitted
 
 

@@ -12,8 +12,8 @@ from numba.extending import overload
 
 from fastcal.kernels._jit import INLINE, Array, Kernel, helper, inline, kernel, summing_helper
 from fastcal.kernels._launcher import locate_piece
-from fastcal.kernels._memory import borrowed, floats
-from fastcal.kernels._vector import TILE, sigmoid, smaller, weight_at
+from fastcal.kernels._memory import as_integers, borrowed, floats
+from fastcal.kernels._vector import TILE, sigmoid, smaller, to_bits, weight_at
 
 # What the values are. Logits are turned into probabilities; only RANKS and LOGITS may be infinite.
 PROBABILITIES, LOGITS, SCORES, RANKS = range(4)
@@ -76,21 +76,23 @@ def _load_with_care(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: 
 def load_tile(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: Array) -> int:
     """Fill ``tile`` with outcomes, values and weights as float64; return how many rows count."""
     low, high = bounds(domain)
-    outcomes, values, weights = tile[0], tile[1], tile[2]
+    # Outcomes are written as bits: outside vector code, a choice between floats is a branch.
+    outcomes, values, weights = as_integers(tile[0]), tile[1], tile[2]
     # Until a -1 turns up the negative label is taken to be 0, which keeps this loop short.
     negative = -1 if sums[SAW_MINUS_ONE] else 0
     n = p.size
-    negatives = good = 0
+    positives = negatives = good = 0
     for i in range(n):
-        outcomes[i] = 1.0 if y[i] == 1 else 0.0
-        values[i] = value = np.float64(p[i])
-        negatives += y[i] == negative
-        good += (value >= low) & (value <= high) & ((y[i] == 1) | (y[i] == negative))
+        label, value = y[i], np.float64(p[i])
+        outcomes[i], values[i] = to_bits(1.0) if label == 1 else 0, value
+        positives += label == 1
+        negatives += label == negative
+        good += (value >= low) & (value <= high)
     if w is not None:
         for i in range(n):
             weights[i] = w[i]
             good -= not (w[i] > 0.0) & (w[i] <= LARGEST)
-    if good == n:
+    if good == n == positives + negatives:
         sums[SAW_ZERO] += negatives * (1 + negative)
     else:
         n = _load_with_care(y, p, w, domain, tile, sums)

@@ -59,10 +59,11 @@ def _equal_mass(sample: Sample, n_bins: int, closed_right: bool, squares: bool) 
         ordered = order_where_marked(sample, surveyed, mark, n_buckets, means=True)
     n_rows, n = ordered.score.shape
     room = min(2 * n_bins, n)
-    sums, squared = np.zeros((2, n_rows, histogram_width(room)))
-    edges, n_used = np.ones((n_rows, room + 1)), np.empty(n_rows, np.intp)
+    shape = n_rows, histogram_width(room)
+    sums, squared, edges = np.zeros(shape), np.zeros(shape), np.empty((n_rows, room + 1))
+    n_used = np.empty(n_rows, np.intp)
     job = ordered, n_bins, closed_right, sums, squared, edges, n_used
-    launch(fill_equal_mass, n_rows, 2 * n_rows * n, *job)
+    launch(fill_equal_mass, n_rows, n_rows * n, *job)
     used = max(n_used.tolist())
     span = np.s_[:, : histogram_width(used)]
     return Bins(sums[span].copy(), squared[span].copy() if squares else None, edges[:, : used + 1])
