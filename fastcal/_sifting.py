@@ -27,6 +27,7 @@ MAX_KEPT = 1 << 22
 _EXAMPLES = 1 << 15
 _MAX_LEVELS = 6
 _PIECES = 8
+_SPLITTABLE_FROM = 1 << 20  # fewer rows are soon sorted
 _NO_RUNS = np.empty(0, np.uint32)
 
 Marker = Callable[[Array], Array]
@@ -135,6 +136,9 @@ def sift(
     examples = sample.thinned(max(sample.n // _EXAMPLES, 32) | 1).p[0].astype(np.float64)
     examples = examples[(examples >= low) & (examples <= high)]
     chart = draw_chart(examples, low, high, n_buckets)
+    if sample.lazy or sample.n >= _SPLITTABLE_FROM:
+        # A cell without a bucket of its own could never be split, whatever the examples missed.
+        chart.starts[:] += np.arange(len(chart.starts), dtype=np.int32)
     in_doubt = np.ones(chart.starts[-1], bool)
     affordable = MAX_KEPT / 2 / sample.n if sample.lazy else 1 / 6
     for level in range(1, _MAX_LEVELS + 1):
