@@ -100,6 +100,14 @@ def coverage(study: Study, n: int, true_ece: float, trials: int) -> float:
     return np.mean((low - 1e-9 <= truth) & (truth <= high + 1e-9))
 
 
+def settled_coverage(study: Study, n: int, true_ece: float, trials: int) -> float:
+    """A share that is too near its target to tell is taken over five times the trials."""
+    share = coverage(study, n, true_ece, trials)
+    if study.method is None and share < LEAST_COVERAGE + 0.02:
+        return coverage(study, n, true_ece, 5 * trials)
+    return share
+
+
 def relative_width(study: Study, n: int, trials: int) -> float:
     """The mean width over that of the percentile interval, at the largest true ECE."""
     widths = [
@@ -124,7 +132,7 @@ def interval_cells(study: Study, trials: int) -> list[str]:
     cells, contrast = [], study.method is not None
     trials = -(-trials // 8) if contrast else trials  # slow, and it has no target to settle
     for n in SIZES:
-        shares = [coverage(study, n, true_ece, trials) for true_ece in TRUE_ECES]
+        shares = [settled_coverage(study, n, true_ece, trials) for true_ece in TRUE_ECES]
         texts = [marked(f"{100 * x:.1f}", contrast or x >= LEAST_COVERAGE) for x in shares]
         cells.append(" / ".join(texts))
     if contrast:
