@@ -41,6 +41,7 @@ from fastcal.reference.pooling import (
     median,
     trimmed_mean,
 )
+from fastcal.reference.reporting import report
 from fastcal.reference.scale import Accumulator, by_group
 from fastcal.reference.selection import select_strategy
 from fastcal.reference.temperature import fit_temperature
@@ -87,6 +88,7 @@ __all__ = [
     "pav",
     "profit_curve",
     "reliability_curve",
+    "report",
     "roc_auc",
     "select_strategy",
     "smooth_ece",
