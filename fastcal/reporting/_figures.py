@@ -14,6 +14,7 @@ from fastcal.reporting._evidence import Evidence
 from fastcal.reporting._recalibration import HeldOut
 
 _INCHES = 4.4, 4.1  # small, so that the lettering can still be read on a phone
+_MOST_LEVEL = 0.99  # a band has too few draws to show more
 
 
 class Drawing(NamedTuple):
@@ -26,7 +27,7 @@ def trace(data: Compared, rows: Evidence, n_bins: int, with_band: bool) -> Drawi
     """Rare events would fill only one or two equal-width bins, so they get equal-mass ones."""
     reach, band = reach_of([rows.p]), "consistency" if with_band else None
     kind = "binned" if reach == 1 and rows.mean(rows.p) > 0.05 else "equal_mass"
-    options = Options(kind, n_bins, band, rows.level, rows.weight_kind, rows.seed)
+    options = Options(kind, n_bins, band, min(rows.level, _MOST_LEVEL), rows.weight_kind, rows.seed)
     return Drawing(trace_reliability(data, rows.p, reach, options))
 
 

@@ -98,9 +98,8 @@ def _overview(report: "Report") -> Table:
 
 def _lost(money: Money) -> str:
     figure = fixed(money.lost.estimate, _sentences.money_decimals(money))
-    return (
-        figure if _sentences.is_gain(money.lost) or not money.n_changed else f"{figure} (unclear)"
-    )
+    unclear = (money.lost.low or 0) < 0 < (money.lost.high or 0)
+    return f"{figure} (unclear)" if unclear else figure
 
 
 def _section(model: ModelReport, level: float, named: bool) -> Section:

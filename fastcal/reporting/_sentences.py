@@ -38,8 +38,8 @@ def summary(model: ModelReport, rows: Evidence, obstacle: str | None) -> str:
         shape = "" if _is_reversed(model.metrics) else _SHAPES.get(directions, "")
         return " ".join([f"{verdict}{shape}.", *map(_range, model.ranges)])
     if obstacle:
-        return f"{verdict}: {obstacle}."
-    bound = 100 * (model.metrics["ece"].high or 0)
+        return f"{verdict}: {obstacle}. Nor can any gain or loss be estimated."
+    bound = 100 * max(model.metrics[key].high or 0 for key in ("ece", "ace"))
     points = f"{fixed(bound, decimals_for(bound))} percentage points"
     if model.verdict == NO_EVIDENCE:
         confidence = f"With {as_level(rows.level)} confidence"

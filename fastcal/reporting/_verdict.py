@@ -74,5 +74,5 @@ def effective_events(rows: Evidence) -> tuple[float, float]:
 
 def _effective(rows: Evidence, amounts: Array) -> float:
     """A total in units of one observed case, whatever the scale of the weights."""
-    total = rows.total(amounts)
-    return total * (total / rows.row_variance(amounts)) if total > 1e-100 else 0.0
+    total, variance = rows.total(amounts), rows.row_variance(amounts)
+    return total * (total / variance) if variance else 0.0

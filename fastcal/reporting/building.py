@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastcal._folds import MAX_FOLDS
-from fastcal._inputs import domain_of, named_columns
+from fastcal._inputs import as_array, domain_of, named_columns
 from fastcal._inputs.labels import plain
 from fastcal._inputs.options import check_count, check_number, uses_sampling_weights
 from fastcal.plot._compared import Compared, read_compared
@@ -100,9 +100,10 @@ def report(
     gaps: dict[str, str] = {}
     p_values: list[Any] = [None] * len(models)
     splits = None
+    gain = "gain or money lost" if data.stakes else "gain from recalibrating"
     with optional("verdict", gaps):
         p_values = _verdict.adjusted_p_values(models, n_bins)
-        with optional("recalibration", gaps):
+        with optional(gain, gaps):
             splits = _recalibration.split(models[0], cv)
     parts = [
         _assess(*own, data, splits, n_bins, dict(gaps))
@@ -141,7 +142,7 @@ def _scores_in_code(y_prob: Any, axis: int | None, n_models: int, from_logits: b
     """How a user would write each model's probabilities, having named the argument ``p``."""
     if table := named_columns(y_prob):
         scores = [f"p[{plain(key)!r}]" for key in table[0]]
-    elif axis is None or np.ndim(y_prob) == 1:
+    elif axis is None or as_array(y_prob, "y_prob").ndim == 1:
         scores = ["p"]
     else:
         scores = [f"p[:, {k}]" if axis in (0, -2) else f"p[{k}]" for k in range(n_models)]

@@ -11,7 +11,6 @@ from statsmodels.stats.multitest import multipletests
 
 import fastcal
 from fastcal._folds import assign_folds
-from fastcal.reference.reporting import report as reference_report
 from fastcal.reporting._verdict import holm
 from tests.support import forecasts
 
@@ -44,7 +43,9 @@ def test_estimates_match_the_twin(per_case):
         options["sample_weight"] = w
     (model,) = fastcal.report(y, p, seed=3, weight_kind="sampling", **options).models
     found = model.recalibration
-    twin = reference_report(y, p, folds=assign_folds(y, 5, 3), method=found.method, **options)
+    twin = fastcal.reference.report(
+        y, p, folds=assign_folds(y, 5, 3), method=found.method, **options
+    )
     ours = {name: measure.estimate for name, measure in model.metrics.items()} | {
         "brier_gain": found.brier_gain.estimate,
         "log_loss_gain": found.log_loss_gain.estimate,
@@ -155,6 +156,12 @@ def test_too_little_data_is_said_and_nothing_fails(y, p, options, words):
     assert "Too little data to tell" in result.to_html()
 
 
+def test_a_missing_sum_of_money_is_explained():
+    model = fastcal.report([1] * 3 + [0] * 50, np.linspace(0.01, 0.1, 53), value=9, cost=1)[0]
+    assert model.money is None
+    assert "No gain or money lost: 5 folds need at least 5 events and 5 non-events." in model.notes
+
+
 def test_repeated_visits_are_not_taken_for_evidence():
     y, p = (x.repeat(20) for x in drawn(100))
     assert fastcal.report(y, p)[0].verdict == "miscalibrated"
@@ -200,6 +207,13 @@ def test_several_models_share_their_rows_and_their_level():
     assert "Left out for a missing value: 40 rows" in " ".join(str(result).split())
     with pytest.raises(KeyError, match="good"):
         result["other"]
+
+
+@pytest.mark.parametrize("level", [0.5, 0.999])
+def test_the_extreme_levels_give_a_whole_report(level):
+    model = fastcal.report(*drawn(300, steeper(0.2)), level=level, value=2, cost=1.5)[0]
+    assert (model.verdict, model.notes) == ("miscalibrated", ())
+    assert model.money.lost.low < model.money.lost.high
 
 
 def test_holm_agrees_with_statsmodels():
