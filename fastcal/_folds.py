@@ -17,7 +17,7 @@ def assign_folds(outcomes: Array, n_folds: int, seed: Any, groups: Array | None 
     """
     n_folds = check_count("cv", n_folds, 2, MAX_FOLDS)
     if groups is None:
-        rates = np.asarray(outcomes, np.uint8)
+        rates: Array = np.asarray(outcomes, np.uint8)
     else:
         groups = np.unique(groups, return_inverse=True)[1]
         sizes = np.bincount(groups)

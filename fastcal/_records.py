@@ -1,6 +1,6 @@
 """Frozen results with a readable ``repr``."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
@@ -39,7 +39,7 @@ def _equal(self: Any, other: Any) -> bool:
     )
 
 
-@dataclass_transform(frozen_default=True)
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def record(cls: type[T]) -> type[T]:
     """A frozen dataclass that prints briefly and compares arrays by value."""
     for name, method in (("__repr__", _repr), ("__eq__", _equal), ("__hash__", None)):

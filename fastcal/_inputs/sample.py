@@ -46,7 +46,7 @@ Block = tuple[Array, Array, Array | None]
 def frozen(array: Array) -> Array:
     """A read-only view. Kernels always get one, so that they compile once for either kind."""
     view = array.view()
-    view.setflags(False)
+    view.setflags(False)  # type: ignore[call-arg]  # by keyword it takes three times as long
     return view
 
 
@@ -152,7 +152,7 @@ class Sample:
             thinned[:, runs[0].size :] = array[:, whole : whole + run]
             return frozen(thinned)
 
-        y, p, w = (None if array is None else thin(array) for array in (self.y, self.p, self.w))
+        y, p, w = thin(self.y), thin(self.p), None if self.w is None else thin(self.w)
         return self.replace(y=y, p=p, w=w, n=p.shape[1])
 
     def result(self, values: Array) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._chart import Chart, fill_buckets
-from fastcal.kernels._jit import Array, helper, kernel
+from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._launcher import CHUNK, locate_piece
 from fastcal.kernels._memory import floats, integers
 from fastcal.kernels._scan import part
@@ -72,7 +72,7 @@ def keep_rows(
             n = 0
             for i in range(own.size):
                 chosen[np.uint64(n)] = i
-                n += np.int64(marked[np.uint64(own[i] >> 1)])
+                n += signed(marked[np.uint64(own[i] >> 1)])
             if runs.size:
                 _add_moments(own, scores, weights, runs, scale, totals)
             if used + n > kept.shape[2]:
@@ -103,7 +103,7 @@ def _keep(
     for i in range(chosen.size):
         fetched[i] = x[np.uint64(chosen[i])]
     for i in range(chosen.size):
-        score, outcome = fetched[i], np.int64(cells[np.uint64(chosen[i])] & 1)
+        score, outcome = fetched[i], signed(cells[np.uint64(chosen[i])] & 1)
         place = np.uint64(shift_right(to_bits(score) * _MIXER, 64 - _RECENT_BITS) ^ outcome)
         row = np.uint64(recent[place])
         if used == 0 or scores[row] != score or outcomes[row] != outcome:

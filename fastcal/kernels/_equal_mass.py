@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._histogram import CELLS
-from fastcal.kernels._jit import Array, helper, kernel, summing_helper
+from fastcal.kernels._jit import Array, helper, kernel, signed, summing_helper
 from fastcal.kernels._order import Ordered, count_present
 from fastcal.kernels._scan import TOTAL, part
 from fastcal.kernels._vector import clip, masked, square, weight_at
@@ -43,7 +43,7 @@ def _next_tie(score: Array, w: Any, start: int, below: float, limit: float) -> A
     Gives where it starts and stops, and the weight below and through it.
     """
     if w is None:
-        at = clip(np.int64(np.ceil(limit)) - 1, start, score.size - 1)
+        at = clip(signed(np.ceil(limit)) - 1, start, score.size - 1)
         through = np.float64(at + 1)
     else:
         at, through = start, below + w[start]
@@ -74,7 +74,7 @@ def fill_equal_mass(
         score, weights = ordered.score[row, :n], part(ordered.weight, row, 0, n)
         total = _total_weight(weights, n)
         share, slack = total / n_bins, total * SLACK
-        index, opened, stop, through, boundary, cut = 0, 0, np.int64(0), 0.0, 1, False
+        index, opened, stop, through, boundary, cut = 0, 0, signed(0), 0.0, 1, False
         while opened < n:
             start, opens = stop, True
             if stop < n:
@@ -84,7 +84,7 @@ def fill_equal_mass(
                 heavy = through - below >= share - slack
                 crosses = boundary < n_bins and through > boundary * share + slack
                 if crosses:
-                    boundary = np.int64((through - slack) / share) + 1
+                    boundary = signed((through - slack) / share) + 1
                 opens = cut or heavy or (crosses and not closed_right)
                 opens &= start > 0 and index + 2 < edges.shape[1]
                 cut = heavy or (crosses and closed_right)

@@ -76,8 +76,8 @@ def _fold_histogram(
     gap = _copy_gap(n_bins)
     for quad in range(p.size >> 2):
         for copy in range(4):
-            i = np.uint64(4 * quad + copy)
-            add_pair(cells, places[i] + copy * gap, weight_at(w, i), weight_at(w, i) * p[i])
+            at = np.uint64(4 * quad + copy)
+            add_pair(cells, places[at] + copy * gap, weight_at(w, at), weight_at(w, at) * p[at])
     for i in range(p.size & -4, p.size):
         add_pair(cells, places[i], weight_at(w, i), weight_at(w, i) * p[i])
 

@@ -8,12 +8,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 
 from fastcal.kernels._cache import KernelCache
 
 Array = NDArray[Any]
 Kernel = Any  # a Numba dispatcher
+
+signed: Any = np.int64
+"""A cast whose result mixes with ``int``, in type checking as it does in compiled code."""
 
 _ALWAYS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _REORDER = {"reassoc", "contract", "nsz"}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._jit import Array, helper, inline, kernel, signed
 from fastcal.kernels._memory import as_integers, floats, integers
 from fastcal.kernels._scan import part
 from fastcal.kernels._vector import TILE, larger, multiply_add, smaller, weight_at
@@ -39,7 +39,7 @@ def _pool_descents(sums: Array, weights: Array, ends: Array, n: int) -> int:
         )
         own_sum, own_weight = next_sum, next_weight
     sums[kept], weights[kept], ends[kept] = total, weight, ends[n - 1]
-    return np.int64(kept) + 1
+    return signed(kept) + 1
 
 
 @helper
@@ -66,7 +66,7 @@ def pool_violators(values: Array, weights: Any, scores: Any, blocks: tuple[Array
     at the very end no block at all.
     """
     tile = sums, masses, ends = floats(TILE + 8), floats(TILE + 8), integers(TILE + 8)
-    top, total, weight = np.int64(0), 0.0, 0.0  # a literal 0 would compile a callee twice
+    top, total, weight = signed(0), 0.0, 0.0  # a literal 0 would compile a callee twice
     for start in range(0, values.size, TILE):
         n = np.uint64(0)
         for i in range(start, smaller(start + TILE, values.size)):
@@ -75,7 +75,7 @@ def pool_violators(values: Array, weights: Any, scores: Any, blocks: tuple[Array
             if _ends_a_tie(scores, i) and weight > 0.0:
                 sums[n], masses[n], ends[n] = total, weight, i + 1
                 n, total, weight = n + np.uint64(1), 0.0, 0.0
-        before, left = 2 * TILE, np.int64(n)
+        before, left = 2 * TILE, signed(n)
         while left > 8 and 4 * left < 3 * before:
             before, left = left, _pool_descents(sums, masses, ends, left)
         top = _stack_up(tile, left, blocks, top)

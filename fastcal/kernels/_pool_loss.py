@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, helper, inline, kernel, summing_helper
+from fastcal.kernels._jit import Array, helper, inline, kernel, signed, summing_helper
 from fastcal.kernels._memory import borrowed, floats
 from fastcal.kernels._models import is_probability
 from fastcal.kernels._scan import HEADER, PROBABILITIES, load_tile, part, tile_weights
@@ -37,7 +37,7 @@ def _load_model(values: Array, eps: float, feature: Array, sums: Array) -> None:
     for i in range(values.size):
         feature[i] = value = np.float64(values[i])
         valid += is_probability(value)
-        clamped += (value < eps) | (value > 1.0 - eps)
+        clamped += signed((value < eps) | (value > 1.0 - eps))
     sums[UNUSABLE] += values.size - valid
     sums[CLAMPED] += clamped
 

@@ -96,7 +96,7 @@ def load_tile(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: Array)
         sums[SAW_ZERO] += negatives * (1 + negative)
     else:
         n = _load_with_care(y, p, w, domain, tile, sums)
-    total = np.float64(n)
+    total = 1.0 * n
     if w is not None:
         total = 0.0
         for i in range(n):

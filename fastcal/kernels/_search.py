@@ -14,7 +14,7 @@ Guide = tuple[Array, Array]
 
 
 @inline
-def _cell(x: float, origin: float, scale: float, n_cells: int) -> int:
+def _cell(x: float, origin: float, scale: float, n_cells: int) -> np.int32:
     return np.int32(smaller(larger((x - origin) * scale, 0.0), n_cells - 1.0))
 
 

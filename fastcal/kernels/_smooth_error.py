@@ -43,9 +43,9 @@ def _cosine_sums(terms: Array, n: int, work: Array) -> None:
                 next_imag[high] = imag_gap * cosine - real_gap * sine
         real, imag, next_real, next_imag, run = next_real, next_imag, real, imag, 2 * run
     for k in range(n + 1):
-        a, b, angle = k & (n - 1), (n - k) & (n - 1), k * (GRID // n)
-        odd = (imag[a] + imag[b]) * _COSINES[angle] - (real[a] - real[b]) * _SINES[angle]
-        terms[k] = (real[a] + real[b] + odd) / 2.0
+        up, down, turn = k & (n - 1), (n - k) & (n - 1), k * (GRID // n)
+        odd = (imag[up] + imag[down]) * _COSINES[turn] - (real[up] - real[down]) * _SINES[turn]
+        terms[k] = (real[up] + real[down] + odd) / 2.0
 
 
 @inline

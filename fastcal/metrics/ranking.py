@@ -26,7 +26,7 @@ def _area(sample: Sample, precision: bool) -> Values:
     if per_row > 1:
         pieces[:, -1, AREA] = pieces[:, :, AREA].sum(axis=1)
         sums = pieces[:, -1]
-    areas = []
+    areas: list[float] = []
     for non_events, events, area in sums.tolist():
         if not (whole := events if precision else 2.0 * events * non_events):
             need = "average precision needs an event" if precision else "ROC AUC needs both"

@@ -79,7 +79,8 @@ def brier_score(
 ) -> float:  # fmt: skip
     """The mean squared distance from the one-hot truth."""
     y, p = _matrices(y_true, y_prob, labels, from_logits)
-    return float(np.average(((p.astype(float) - y) ** 2).sum(axis=1), weights=sample_weight))
+    weights = None if sample_weight is None else np.asarray(sample_weight, float)
+    return float(np.average(((p.astype(float) - y) ** 2).sum(axis=1), weights=weights))
 
 
 def log_loss(
