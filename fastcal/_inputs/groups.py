@@ -20,18 +20,18 @@ _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 class Slots(NamedTuple):
-    """Row i has the key ``keys[index[i] - low]``, or none where that position is -1."""
+    """Row i has the key ``keys[places[i] - low]``, or none where that position is -1."""
 
     keys: Array
     """Distinct and in order. Some may belong to no row."""
-    index: Array
+    places: Array
     low: int = 0
     complete: bool = True
     """Whether every row is known to have a key."""
 
     def codes(self) -> Array:
         """Each row's position in ``keys``."""
-        return np.subtract(self.index, self.low, dtype=np.intp, casting="unsafe")
+        return np.subtract(self.places, self.low, dtype=np.intp, casting="unsafe")
 
 
 def read_groups(groups: Any, n: int) -> tuple[Array, Array]:
@@ -53,7 +53,7 @@ def read_slots(groups: Any, n: int, omit: bool | None = None) -> Slots:
     else:
         parts = [_read_column(column, n) for column in table[1]]
         slots = parts[0] if len(parts) == 1 else _combine(table[0], parts)
-    if not (omit or slots.complete) and (missing := slots.index < slots.low).any():
+    if not (omit or slots.complete) and (missing := slots.places < slots.low).any():
         cure = "" if omit is None else f"; {OMIT_HINT}"
         raise ValueError(f"groups is missing at position {missing.argmax()}{cure}")
     return slots
@@ -138,8 +138,8 @@ def _read_array(keys: Array) -> Slots:
     kind, n = keys.dtype.kind, len(keys)
     if kind in "OT":
         return _read_objects(keys.tolist())
-    if kind in "biu" and n and keys.dtype.isnative and (slots := _read_dense(keys)):
-        return slots
+    if kind in "biu" and n and keys.dtype.isnative and (dense := _read_dense(keys)):
+        return dense
     if n >= HASH_FROM and keys.itemsize and not keys.dtype.hasobject:
         return _read_hashed(np.ascontiguousarray(keys))
     distinct, index = _sort(keys)
@@ -233,9 +233,11 @@ def _combine(names: Sequence[Any], parts: list[Slots]) -> Slots:
         pairs = np.where((left < 0) | (right < 0), -1, left * width + right)
         slots = _read_array(pairs)
         if slots.keys[0] < 0:
-            slots = Slots(slots.keys[1:], slots.index, slots.low + 1, complete=False)
+            slots = Slots(slots.keys[1:], slots.places, slots.low + 1, complete=False)
         fields = [*(field[slots.keys // width] for field in fields), part.keys[slots.keys % width]]
     if len(set(map(str, names))) < len(names):
         raise ValueError(f"the columns of groups need different names; got {list(names)}")
-    keys = np.rec.fromarrays(fields, names=list(map(str, names)))
+    keys = np.rec.fromarrays(
+        fields, [(str(name), own.dtype) for name, own in zip(names, fields, strict=True)]
+    )
     return slots._replace(keys=np.asarray(keys))

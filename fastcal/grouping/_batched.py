@@ -53,7 +53,7 @@ def _batches(
 ) -> Iterator[tuple[Array, Sample]]:
     n_slots = len(slots.keys) + 1
     chunk, n_pieces = cut(model.n, 32 * n_slots)
-    keys, by_piece = (slots.index, slots.low - 1, chunk), np.zeros((n_pieces, n_slots), np.intp)
+    keys, by_piece = (slots.places, slots.low - 1, chunk), np.zeros((n_pieces, n_slots), np.intp)
     launch(count_slots, n_pieces, model.n, *keys, by_piece)
     sizes = by_piece.sum(axis=0)
     plan = list(_plan(sizes[1:], wanted, n_sums))
@@ -127,7 +127,8 @@ def batched(
         )
         for field in fields(template)
     }
-    return type(template)(**columns)  # type: ignore[operator]
+    kind: Any = type(template)
+    return kind(**columns)
 
 
 def _try_options(function: Callable[..., Any], options: dict[str, Any], model: Sample) -> Any:
@@ -148,5 +149,6 @@ def _collect(field: str, template: Array, parts: list[Part], n_keys: int) -> Arr
     shape = max((value.shape[1:] for _, value in parts), default=template.shape[1:])
     out = np.full((n_keys, *shape), EMPTY_BIN.get(field, np.nan))
     for members, value in parts:
-        out[(members, *map(slice, value.shape[1:]))] = value
+        place: Any = members, *map(slice, value.shape[1:])
+        out[place] = value
     return out

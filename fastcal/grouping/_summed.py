@@ -73,7 +73,7 @@ def summed(measure: Measure, model: Sample, slots: Slots) -> tuple[Array, Array,
     chunk, n_pieces = cut(model.n, size)
     sums = np.zeros((n_pieces, size))
     settings = kind, n_bins, closed_right, model.dropped_bits.item(0), eps
-    job = model.y, model.p, model.w, model.domain, slots.index, slots.low - 1, chunk, settings
+    job = model.y, model.p, model.w, model.domain, slots.places, slots.low - 1, chunk, settings
     launch(_grouped.sum_groups, n_pieces, 4 * model.n, *job, sums)
     found = _grouped.measure_groups(sums, kind, n_bins, min_count)
     return sums[:1, :HEADER].copy(), found[0], found[1]

@@ -68,7 +68,7 @@ def by_group(
     if not callable(metric):
         raise TypeError(f"metric must be a function such as fastcal.ece; got {metric!r}")
     if isinstance(metric, partial) and not metric.args:
-        metric, options = metric.func, metric.keywords | options
+        options, metric = metric.keywords | options, metric.func
     name = getattr(metric, "__name__", "")
     if getattr(metrics, name, None) is not metric or options.get("groups") is not None:
         return GroupedMetric(*looped(metric, y_true, y_prob, groups, options))

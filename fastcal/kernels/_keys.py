@@ -1,5 +1,7 @@
 """Numbers the distinct keys of a column by hashing, where sorting them would be slow."""
 
+from typing import Any
+
 import numpy as np
 
 from fastcal.kernels._jit import Array, helper, inline, kernel
@@ -13,7 +15,7 @@ _SPARSE_BITS = 18  # up to this size a table is kept sparse, since a collision i
 @inline
 def _hash(words: Array, row: int) -> int:
     """One-to-one for a key of one word."""
-    mixed = 0
+    mixed: Any = 0
     for j in range(words.shape[1]):
         word = np.int64(words[np.uint64(row), j])
         mixed = (mixed + (word ^ shift_right(word, 32))) * _GOLDEN
@@ -22,7 +24,7 @@ def _hash(words: Array, row: int) -> int:
 
 @inline
 def _same(words: Array, a: int, b: int) -> bool:
-    differences = 0
+    differences: Any = 0
     for j in range(words.shape[1]):
         differences |= np.int64(words[np.uint64(a), j] ^ words[np.uint64(b), j])
     return differences == 0
