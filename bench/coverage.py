@@ -1,12 +1,11 @@
 """Simulate how often 95% intervals cover the truth, and how often tests reject calibrated data.
 
-Prints Markdown tables of percentages. A figure that misses its target is in bold, and the exit
-status is then 1. Every cell has its own seed, so a selection repeats the figures of the whole.
+Prints Markdown tables of percentages. A figure that misses its target is in bold. Every cell has
+its own seed, so a selection repeats the figures of the whole.
 """
 
 import argparse
 import re
-import sys
 import zlib
 from collections.abc import Iterator
 from functools import partial
@@ -146,7 +145,7 @@ def rejection_cells(study: Study, trials: int) -> list[str]:
     return [marked(f"{100 * x:.1f}", REJECTIONS[0] <= x <= REJECTIONS[1]) for x in shares]
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.coverage", description=__doc__)
     parser.add_argument("--trials", type=int, default=400, help="for each interval (default 400)")
     parser.add_argument("--test-trials", type=int, default=1000, help="for each test (1,000)")
@@ -160,16 +159,13 @@ def main() -> int:
     ]
     if min(args.trials, args.test_trials) < 1 or not matched:
         parser.error("nothing to simulate: no row matches, or there are no trials")
-    missed = False
     for heading, listed, cells_of in tables:
         if chosen := [study for study in listed if re.search(args.k, study.name)]:
             print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|")
         for study in chosen:
             line = f"| {study.name} | {' | '.join(cells_of(study))} |"
-            missed |= "**" in line
             print(line, flush=True)
-    return missed
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -75,19 +75,19 @@ def _fold_loss_moments(
     y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
 ) -> None:
     eps, mean, least_chance = settings
-    loss, other_chance = scratch, p
-    for i in range(p.size):
-        other_chance[i], y[i] = (1.0 - p[i], p[i]) if y[i] > 0.0 else (p[i], 1.0 - p[i])
+    loss = scratch
+    for i in range(p.size):  # the chances of what came, and of what did not
+        y[i], p[i] = abs(1.0 - y[i] - p[i]), abs(y[i] - p[i])
     if eps > 0.0:
         for i in range(p.size):
             loss[i] = -log_normal(larger(y[i], eps))
-            y[i] = -log_normal(larger(other_chance[i], eps))
+            y[i] = -log_normal(larger(p[i], eps))
     else:
         for i in range(p.size):
-            loss[i], y[i] = square(other_chance[i]), square(y[i])
+            loss[i], y[i] = square(p[i]), square(y[i])
     squares = cubes = rises = squared_rises = falls = squared_falls = 0.0
     for i in range(p.size):
-        value, chance = loss[i] - mean, other_chance[i] + least_chance
+        value, chance = loss[i] - mean, p[i] + least_chance
         rise, fall = larger(y[i] - loss[i], 0.0), larger(loss[i] - y[i], 0.0)
         squares, cubes = squares + square(value), cubes + square(value) * value
         rises, squared_rises = rises + chance * rise, squared_rises + chance * square(rise)
@@ -99,3 +99,29 @@ def _fold_loss_moments(
 loss_moments = reducer(_fold_loss_moments)
 """`influence_moments` of unweighted binary losses, read in place. Settings: ``(eps, mean,
 least_chance)``, where an ``eps`` of 0 means the Brier score."""
+
+
+@kernel
+def auc_moments(score: Array, outcome: Array, auc: float, n_events: float, moments: Array) -> None:
+    """`influence_moments` of the ROC AUC, from unweighted rows in ascending order."""
+    n = score.size
+    n_others, least_chance = n - n_events, 0.5 / n
+    scale, rate = n / (n_events * n_others), n_events / n
+    events_below = others_below = events = others = 0.0
+    squares = cubes = rises = squared_rises = falls = squared_falls = 0.0
+    for i in range(n):
+        events, others = events + outcome[i], others + (1.0 - outcome[i])
+        if i + 1 == n or score[i + 1] != score[i]:
+            as_event = (others_below + 0.5 * others - auc * n_others) * scale
+            as_other = ((1.0 - auc) * n_events - events_below - 0.5 * events) * scale
+            squares += events * square(as_event) + others * square(as_other)
+            cubes += events * square(as_event) * as_event + others * square(as_other) * as_other
+            up, down = larger(as_event - as_other, 0.0), larger(as_other - as_event, 0.0)
+            gained, lost = others * (rate + least_chance), events * (1.0 - rate + least_chance)
+            rise, fall = gained * up + lost * down, gained * down + lost * up
+            rises, squared_rises = rises + rise, squared_rises + rise * (up + down)
+            falls, squared_falls = falls + fall, squared_falls + fall * (up + down)
+            events_below, others_below = events_below + events, others_below + others
+            events = others = 0.0
+    for slot, total in enumerate((squares, cubes, rises, squared_rises, falls, squared_falls)):
+        moments[slot] = total

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from fastcal._inputs import Sample
+from fastcal._ordering import order, survey
 from fastcal._reduce import reduce
+from fastcal.kernels._ranking import AREA_WIDTH, add_areas
 from fastcal.kernels._scan import HEADER
 from fastcal.kernels._spread import (
     CUBE,
@@ -20,6 +22,7 @@ from fastcal.kernels._spread import (
     SQUARE,
     SQUARED_FALL,
     SQUARED_RISE,
+    auc_moments,
     influence_moments,
     loss_moments,
 )
@@ -52,10 +55,23 @@ def score_interval(
 def loss_interval(
     sample: Sample, eps: float, estimate: float, alpha: float
 ) -> tuple[float, float, float]:
-    """As `score_interval` in one pass, for one model's complete, independent, unweighted rows."""
+    """The estimate and bounds of `score_interval`, for one model's plain and complete rows."""
     sums = reduce(loss_moments, sample, HEADER + N_MOMENTS, (eps, estimate, 0.5 / sample.n), 4)
     moments = sums.tolist()[0][HEADER:]
-    return _t_interval(estimate, moments, moments[SQUARE], sample.n, sample.n, alpha)
+    return estimate, *_t_interval(estimate, moments, moments[SQUARE], sample.n, sample.n, alpha)[:2]
+
+
+def auc_interval(sample: Sample, alpha: float) -> tuple[float, float, float] | None:
+    """The AUC and its bounds from one ordering of such rows; None if they hold one class only."""
+    score, outcome, _, _ = order(sample, survey(sample))
+    n, sums, moments = sample.n, np.zeros((1, AREA_WIDTH)), np.empty(N_MOMENTS)
+    add_areas(0, 1, score, outcome, None, n, False, sums)
+    others, events, area = sums.tolist()[0]
+    if not (events and others):
+        return None
+    auc = min(area / (2.0 * events * others), 1.0)
+    auc_moments(score[0], outcome[0], auc, events, moments)
+    return auc, *_t_interval(auc, moments.tolist(), moments.item(SQUARE), n, n, alpha)[:2]
 
 
 def _t_interval(

@@ -115,22 +115,24 @@ def _normal(
 
 def score_error(table: Score, rows: Rows, observed: bool) -> float:
     """The standard deviation of a score under calibration, with the forecasts held fixed."""
-    model = seen = jumps = 0.0
+    model = seen = squares = jumps = 0.0
     by_group = np.zeros(0 if rows.groups is None else rows.n_units)
     for span in rows.spans():
         terms, chances, weights = table.terms(span), table.chances(span), rows.weights(span)
         terms = terms - (terms * chances).sum(1, keepdims=True)
-        model += ((terms**2 * chances).sum(1) * weights * rows.steps(span)).sum()
+        expected = (terms**2 * chances).sum(1) * weights
+        model += (expected if observed else expected * rows.steps(span)).sum()
         if observed:
-            jumps += ((terms**4 * chances).sum(1) * weights**4).sum()
-            values = weights * terms[np.arange(len(terms)), rows.y[span]]
-            seen += (values**2).sum()
+            jumps += (((terms**2) ** 2 * chances).sum(1) * weights).sum()
+            values = terms[np.arange(len(terms)), rows.y[span]]
+            squares += (weights * values**2).sum()
+            seen += ((weights * values) ** 2).sum()
             if rows.groups is not None:
-                np.add.at(by_group, rows.groups[span], values)
+                np.add.at(by_group, rows.groups[span], weights * values)
     if not observed:
         return float(np.sqrt(model)) / rows.total
+    # As in `Noise.unseen_in_sum`, with a step of the size that a surprise would have.
     variance = seen if rows.groups is None else (by_group**2).sum()
-    design_effect = max(ratio(variance, seen), 1)
-    step = np.sqrt(ratio(jumps, model)) * design_effect
-    variance += shortfall(model * design_effect, seen * design_effect, step)
+    scale = ratio(max(variance, seen), squares)
+    variance += shortfall(model * scale, squares * scale, scale * np.sqrt(ratio(jumps, model))) / 2
     return float(np.sqrt(variance)) / rows.total

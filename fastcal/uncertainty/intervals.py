@@ -8,6 +8,7 @@ import numpy as np
 from fastcal._inputs import read
 from fastcal._inputs.options import check_choice
 from fastcal._records import Values, record
+from fastcal.kernels._scan import PROBABILITIES, RANKS
 from fastcal.uncertainty._bootstrap import METHODS, bootstrap_interval, resample_table
 from fastcal.uncertainty._callables import Caller, as_arrays, numbered_rows, resample_callable
 from fastcal.uncertainty._draws import check_level, check_resamples, draw_keys
@@ -15,7 +16,9 @@ from fastcal.uncertainty._errors import error_interval
 from fastcal.uncertainty._metrics import Metric
 from fastcal.uncertainty._reading import each_model, gather, read_rows, shared_rows
 from fastcal.uncertainty._rows import MIN_ROWS, Rows
-from fastcal.uncertainty._scores import loss_interval, score_interval
+from fastcal.uncertainty._scores import auc_interval, loss_interval, score_interval
+
+_IN_PLACE = ("brier_score", "log_loss", "roc_auc")
 
 
 @record
@@ -83,17 +86,23 @@ class _Plan:
         return estimate, min(low, estimate), max(high, estimate), p_value
 
     def in_place(self, y: Any, p: Any) -> tuple[float, float, float] | None:
-        """A shorter way for one model's Brier score or log loss, on plain rows."""
+        """A shorter way for one model's Brier score, log loss or AUC, on plain rows."""
         metric = self.metric
-        is_loss = metric.name in ("brier_score", "log_loss") and not metric.multiclass
-        if not is_loss or self.method in METHODS or metric.options.keys() - {"weight_kind"}:
+        if metric.name not in _IN_PLACE or metric.multiclass or self.method in METHODS:
             return None
-        sample = read(y, p).converted()
+        if metric.options.keys() - {"weight_kind"}:
+            return None
+        is_auc, eps = metric.name == "roc_auc", metric.settings.get("eps", 0.0)
+        sample = read(y, p, domain=RANKS if is_auc else PROBABILITIES).converted()
         if sample.shape or sample.n < MIN_ROWS:
             return None
-        estimate, eps = metric.function(None, sample), metric.settings.get("eps", 0.0)
-        low, high, _ = loss_interval(sample, eps, estimate, self.alpha)
-        return estimate, max(low, 0.0), min(high, max(-math.log(eps), estimate) if eps else 1.0)
+        found = (
+            auc_interval(sample, self.alpha)
+            if is_auc
+            else loss_interval(sample, eps, metric.function(None, sample), self.alpha)
+        )
+        most = -math.log(eps) if eps else 1.0
+        return found and (found[0], max(found[1], 0.0), max(min(found[2], most), found[0]))
 
     def by_calling(self, groups: Any, **containers: Any) -> tuple[tuple[float, ...], int]:
         """The first container holds the outcomes. Also says how many rows were dropped."""

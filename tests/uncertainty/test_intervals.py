@@ -60,9 +60,9 @@ def test_influence_intervals_match_the_twin(name):
     assert ours.p_value == pytest.approx(twin.p_value, rel=1e-3)
 
 
-@pytest.mark.parametrize("metric", [fastcal.brier_score, fastcal.log_loss])
-@pytest.mark.parametrize("n", [5, 546, 40_001])
-def test_losses_read_in_place_give_the_general_interval(metric, n):
+@pytest.mark.parametrize("metric", [fastcal.brier_score, fastcal.log_loss, fastcal.roc_auc])
+@pytest.mark.parametrize("n", [7, 546, 40_001])
+def test_scores_read_in_place_give_the_general_interval(metric, n):
     y, p = forecasts(n, decimals=2)
     general = confidence_interval(metric, y, p, sample_weight=np.ones(n), weight_kind="sampling")
     np.testing.assert_allclose(limits(confidence_interval(metric, y, p)), limits(general), 1e-10)
@@ -121,8 +121,9 @@ def test_a_large_auc_interval_is_delongs(n):
     events, others = np.sort(p[y == 1]), np.sort(p[y == 0])
     beats, beaten = others.searchsorted(events) / len(others), events.searchsorted(others) / y.sum()
     error = np.sqrt(beats.var() / len(events) + beaten.var() / len(others))
-    interval = confidence_interval(fastcal.roc_auc, y, 1e6 * p - 17)
-    assert_same_limits(limits(interval), stats.norm.interval(0.95, beats.mean(), error), 0.02)
+    for groups in (None, np.arange(n)):
+        interval = confidence_interval(fastcal.roc_auc, y, 1e6 * p - 17, groups=groups)
+        assert_same_limits(limits(interval), stats.norm.interval(0.95, beats.mean(), error), 0.02)
 
 
 def test_one_bin_far_from_calibrated_has_the_binomial_interval():

@@ -120,6 +120,8 @@ def test_what_cannot_be_meant(call, y, p, options, words):
         (lambda: confidence_interval(fastcal.ece, Y, P, n_bins=10**6), "32,768"),
         (lambda: confidence_interval(fastcal.ece, Y, 9 * P - 4), "logits"),
         (lambda: confidence_interval(fastcal.log_loss, Y, P.round(), eps=0), "infinite"),
+        (lambda: confidence_interval(fastcal.roc_auc, 0 * Y, P), "one class"),
+        (lambda: confidence_interval(fastcal.brier_score, Y, 9 * P - 4), "logits"),
         (lambda: compare(fastcal.ece, Y, {"a": P, "b": P}, P), "one model on each side"),
         (lambda: noise_floor(fastcal.ece, P, groups=np.arange(200)), "y_true"),
         (lambda: noise_floor(fastcal.ece, P, norm="l3"), "norm"),
