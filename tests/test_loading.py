@@ -163,6 +163,12 @@ def places_in(value):
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.stem)
+def test_integers_may_be_written_as_floats(path, tmp_path):
+    rewritten = json.loads(path.read_bytes(), parse_int=float)
+    assert load_text(tmp_path, json.dumps(rewritten)) == fastcal.load(path)
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.stem)
 def test_nonsense_in_any_field_is_refused(path, tmp_path):
     saved = document(path.stem)
     for holder, key in list(places_in(saved)):
@@ -184,7 +190,9 @@ def test_nonsense_in_any_field_is_refused(path, tmp_path):
     [
         ("platt", {"version": 2}, "newer"),
         ("platt", {"version": "1"}, "version"),
-        ("platt", {"version": 1.0}, "written like 1; got 1.0"),
+        ("platt", {"version": 1.5}, "integer; got 1.5"),
+        ("platt", {"version": 2.0}, "newer"),
+        ("platt", {"axis": -1.5}, "axis"),
         ("platt", {"format": "Fastcal"}, "not a saved.*'format'"),
         ("platt", {"slope": np.nan}, "'slope' must be finite$"),
         ("platt", {"kind": "os.system"}, "unknown"),

@@ -180,6 +180,14 @@ class Classes:
         except ValueError:
             return False
 
+    def holds_percentages(self) -> bool:
+        """Whether what was given as logits has rows of shares that add up to about 100."""
+        if self._floats(0, 1).min() < 0:
+            return False
+        head = self._floats(0, min(self.n, 100))
+        head = head[~np.isnan(head).any(axis=1)]
+        return len(head) > 0 and head.min() >= 0 and np.median(abs(head.sum(axis=1) - 100)) <= 2
+
     def softmax(self, start: int, stop: int, scale: float = 1.0, eps: float = 0.0) -> Array:
         """``softmax(scale * z)`` of these rows, checked. Probabilities need a positive ``eps``."""
         top = self.measure(rows.ENDS, start, stop)[1][0]

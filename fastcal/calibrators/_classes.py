@@ -46,10 +46,10 @@ def predict_classes(
     if classes.n == 0:
         return np.empty((0, classes.n_classes))
     doubtful = classes.logits and from_logits is None and classes.n >= PLAIN_FROM
-    if doubtful and classes.holds_probabilities():
+    if doubtful and (classes.holds_probabilities() or classes.holds_percentages()):
         raise ValueError(
-            "these rows are probabilities, but this was fitted to logits; pass their logarithms, "
-            "or from_logits=True if they really are logits"
+            "these rows are probabilities or percentages, but this was fitted to logits; pass "
+            "their logarithms, or from_logits=True if they really are logits"
         )
     return apply(classes)
 

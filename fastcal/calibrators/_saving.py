@@ -98,15 +98,18 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def _as_integer(value: Any) -> Any:
+    # JSON has one type of number, and some programs write every 1 back as 1.0.
+    return int(value) if type(value) is float and value.is_integer() else value
+
+
 def from_document(document: Any) -> Any:
     """The inverse of `to_document`, with every field checked."""
     if not isinstance(document, dict) or document.get("format") != "fastcal":
         raise ValueError("it is not a saved calibrator or pool, whose 'format' is 'fastcal'")
-    version = document.get("version")
+    version = _as_integer(document.get("version"))
     if type(version) is not int or version < 1:
-        raise ValueError(
-            f"'version' must be a positive integer, written like 1; got {reprlib.repr(version)}"
-        )
+        raise ValueError(f"'version' must be a positive integer; got {reprlib.repr(version)}")
     if version > FORMAT_VERSION:
         raise ValueError(
             f"its format version, {version}, is newer than this fastcal reads; upgrade fastcal"
@@ -127,7 +130,8 @@ def restore(saved: Any) -> Any:
         raise ValueError(f"the field {min(absent)!r} is missing")
     if extra := saved.keys() - expected:
         raise ValueError(f"the field {reprlib.repr(min(extra))} does not belong to kind {kind!r}")
-    return cls._restore(saved)
+    integers = (field.name for field in fields(cls) if field.type in (int, int | None))
+    return cls._restore(saved | {name: _as_integer(saved[name]) for name in integers})
 
 
 def saved_numbers(

@@ -7,7 +7,7 @@ import numpy as np
 from fastcal._elementwise import transform
 from fastcal._inputs import Sample, as_array, named_columns, read
 from fastcal._inputs.class_labels import Labels
-from fastcal._inputs.classes import MAX_CLASSES, Classes, read_classes, refuse_swapped
+from fastcal._inputs.classes import MAX_CLASSES, PLAIN_FROM, Classes, read_classes, refuse_swapped
 from fastcal._inputs.options import SMALLEST_EPS, check_clamp, check_count, check_flag, check_number
 from fastcal._logistic import CLAMPS
 from fastcal._ordering import survey, value_range
@@ -26,7 +26,7 @@ from fastcal.kernels import _curves
 from fastcal.kernels._class_rows import ENDS
 from fastcal.kernels._jit import Array
 from fastcal.kernels._scan import PROBABILITIES, RANKS, TOTAL
-from fastcal.kernels._survey import SQUARED_WEIGHT
+from fastcal.kernels._survey import EVENTS, NON_EVENTS, SQUARED_WEIGHT
 
 __all__ = ["TemperatureCalibrator", "fit_temperature"]
 
@@ -97,6 +97,15 @@ def _binary_rows(sample: Sample) -> tuple[Rows, Array, float]:
     return BinaryRows(sample), surveyed, min(low, 1 - high)
 
 
+def _look_like_percentages(surveyed: Array, n: int) -> bool:
+    """Whether values that all lie in [0, 100] make no sense as one logit a row."""
+    low, high = value_range(surveyed)
+    if low < 0 or high > 100:
+        return False
+    # As logits they would all favour the event, and one of 20 leaves a doubt of 2e-9.
+    return high > 20 or (n >= PLAIN_FROM and surveyed[EVENTS] < surveyed[NON_EVENTS])
+
+
 def _matrix_rows(classes: Classes) -> tuple[MatrixRows, Array, float]:
     """The same for a matrix. Only probabilities have their least value found."""
     classes.convert()
@@ -136,8 +145,8 @@ def fit_temperature(
     logits
         Of shape (n, classes), or 1-D for ``sigmoid(z / T)``. ``-inf`` rules a class out.
     from_logits
-        By default the values are logits, and plain probabilities raise. False takes probabilities;
-        True takes the values as logits whatever they look like.
+        By default the values are logits, and plain probabilities or percentages raise. False takes
+        probabilities; True takes the values as logits whatever they look like.
     eps
         With ``from_logits=False``, the clamp before the logarithm. By default, chosen by likelihood
         if there is an exact 0.
@@ -176,16 +185,23 @@ def fit_temperature(
         sample = read(y_true, values, sample_weight, None, pos_label, nan_policy, domain)
         rows, surveyed, nearest = _binary_rows(sample)
         n_classes, plain = None, from_logits is None and nearest >= 0
+        percentages = from_logits is None and _look_like_percentages(surveyed, sample.n)
     else:
         name = "logits" if as_logits else "y_prob"
         classes = read_classes(y_true, values, sample_weight, labels, nan_policy, as_logits, name)
         rows, surveyed, nearest = _matrix_rows(classes)
         n_classes, labels = classes.n_classes, classes.labels
         plain = from_logits is None and rows.classes.holds_probabilities()
+        percentages = from_logits is None and rows.classes.holds_percentages()
     if plain:
         raise ValueError(
             "these values look like probabilities, not logits; pass from_logits=False to take "
             "probabilities, or from_logits=True if they really are logits"
+        )
+    if percentages:
+        raise ValueError(
+            "these values look like percentages, not logits; divide them by 100 and pass "
+            "from_logits=False, or pass from_logits=True if they really are logits"
         )
     total = surveyed.item(TOTAL)
     size = max(total, total**2 / surveyed.item(SQUARED_WEIGHT))

@@ -148,6 +148,7 @@ def ace(
     n_bins: int = 10,
     norm: str = "l1",
     debias: bool = False,
+    closed: str = "left",
     weight_kind: str | None = None,
     sample_weight: Any = None,
     axis: int | None = None,
@@ -168,8 +169,8 @@ def ace(
     """
     return ece(
         y_true, y_prob, n_bins=n_bins, strategy="quantile", norm=norm, debias=debias,
-        weight_kind=weight_kind, sample_weight=sample_weight, axis=axis, pos_label=pos_label,
-        nan_policy=nan_policy, from_logits=from_logits,
+        closed=closed, weight_kind=weight_kind, sample_weight=sample_weight, axis=axis,
+        pos_label=pos_label, nan_policy=nan_policy, from_logits=from_logits,
     )  # fmt: skip
 
 

@@ -94,6 +94,7 @@ def ace(
     n_bins: int = 10,
     norm: str = "l1",
     debias: bool = False,
+    closed: str = "left",
     weight_kind: str | None = None,
     labels: Any = None,
     sample_weight: Any = None,
@@ -112,8 +113,8 @@ def ace(
     """
     return ece(
         y_true, y_prob, kind=kind, n_bins=n_bins, strategy="quantile", norm=norm, debias=debias,
-        weight_kind=weight_kind, labels=labels, sample_weight=sample_weight, nan_policy=nan_policy,
-        from_logits=from_logits,
+        closed=closed, weight_kind=weight_kind, labels=labels, sample_weight=sample_weight,
+        nan_policy=nan_policy, from_logits=from_logits,
     )  # fmt: skip
 
 

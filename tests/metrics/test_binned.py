@@ -100,6 +100,13 @@ def test_one_belongs_to_the_last_bin():
     assert fastcal.ece([1, 0], [0.92, 1]) == approx(0.46)
 
 
+def test_ace_closes_its_bins_on_either_side():
+    y, p = [1, 1, 0, 1], np.array([0.6, 0.7, 0.8, 0.9])
+    for ace, scores in ((fastcal.ace, p), (fastcal.multiclass.ace, np.c_[1 - p, p])):
+        assert ace(y, scores, n_bins=2) == approx(0.35)
+        assert ace(y, scores, n_bins=2, closed="right") == approx(0.05)
+
+
 def test_zero_belongs_to_the_first_right_closed_bin():
     assert fastcal.ece([1, 0], [0, 0.08], closed="right") == approx(0.46)
 

@@ -160,6 +160,26 @@ def test_the_cause_is_named(logits, options, cause):
         fit_temperature([0, 1], logits, **options)
 
 
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_percentages_are_not_taken_for_logits(decimals):
+    y, z = network(500, 6)
+    shares = (100 * softmax(z, axis=1)).round(decimals)
+    rare = np.arange(500) % 20 == 0, np.linspace(0, 10, 500).round(decimals)
+    for outcomes, values in ((y, shares), (y == 0, shares[:, 0]), rare):
+        with pytest.raises(ValueError, match="look like percentages"):
+            fit_temperature(outcomes, values)
+        assert fit_temperature(outcomes, values, from_logits=True).temperature > 0
+    with pytest.raises(ValueError, match="percentages"):
+        fit_temperature(y, z).predict(shares)
+
+
+def test_logits_that_are_all_positive_are_still_logits():
+    y, z = network(500, 6)
+    expected = fit_temperature(y, z).temperature
+    assert fit_temperature(y, z - z.min()).temperature == pytest.approx(expected)
+    assert fit_temperature([1, 1, 1, 0] * 5, [2] * 20).temperature == pytest.approx(2 / math.log(3))
+
+
 def test_scikit_learn():
     calibration = pytest.importorskip("sklearn.calibration")
     if not hasattr(calibration, "_TemperatureScaling"):
