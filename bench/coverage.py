@@ -20,6 +20,7 @@ from fastcal import multiclass
 SIZES = (200, 546, 10_000)
 TRUE_ECES = (0.0, 0.02, 0.1)
 LEAST_COVERAGE, MOST_WIDTH, REJECTIONS = 0.92, 1.5, (0.03, 0.07)
+CLEAR_COVERAGE = 0.94
 WIDTH_TRIALS = {200: 100, 546: 50, 10_000: 10}
 TEST_RESAMPLES = 199  # the level of a simulated test does not depend on it
 
@@ -102,7 +103,7 @@ def coverage(study: Study, n: int, true_ece: float, trials: int) -> float:
 def settled_coverage(study: Study, n: int, true_ece: float, trials: int) -> float:
     """A share that is too near its target to tell is taken over five times the trials."""
     share = coverage(study, n, true_ece, trials)
-    if study.method is None and share < LEAST_COVERAGE + 0.02:
+    if study.method is None and share < CLEAR_COVERAGE:
         return coverage(study, n, true_ece, 5 * trials)
     return share
 
