@@ -41,8 +41,11 @@ class Evidence:
     @property
     def resampling(self) -> dict[str, Any]:
         """The keywords for an interval or a noise floor."""
-        draws = draws_for(1 - self.level)
-        return self.design | {"level": self.level, "n_resamples": draws, "seed": self.seed}
+        return self.drawing(draws_for(1 - self.level)) | {"level": self.level}
+
+    def drawing(self, n_resamples: int) -> dict[str, Any]:
+        """The keywords for a test."""
+        return self.design | {"n_resamples": n_resamples, "seed": self.seed}
 
     def take(self, index: Array) -> "Evidence":
         w, groups = (x if x is None else x[index] for x in (self.w, self.groups))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from fastcal import metrics, uncertainty
 from fastcal.reporting._evidence import Evidence
@@ -34,7 +35,8 @@ def measure(rows: Evidence, n_bins: int, gaps: dict[str, str]) -> dict[str, Meas
 
 
 def _metric(name: str, rows: Evidence, n_bins: int, gaps: dict[str, str]) -> Measure:
-    metric, bins = getattr(metrics, name), {"n_bins": n_bins} if name in _BINNED else {}
+    metric = getattr(metrics, name)
+    bins: dict[str, Any] = {"n_bins": n_bins} if name in _BINNED else {}
     if name == "roc_auc" and rows.y.min() == rows.y.max():
         gaps["ROC AUC"] = "the outcomes are all the same"
         return Measure(None, None, None, None)

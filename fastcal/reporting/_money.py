@@ -11,7 +11,7 @@ from fastcal.reporting.findings import Estimate, Money
 
 def stakes_of(held_out: HeldOut, stakes: dict[str, Any]) -> dict[str, Any]:
     """The keywords of `decide`, in the order of the held-out rows."""
-    return {name: x[held_out.index] if np.ndim(x) else x for name, x in stakes.items()}
+    return {name: x[held_out.positions] if np.ndim(x) else x for name, x in stakes.items()}
 
 
 def appraise(held_out: HeldOut, stakes: dict[str, Any]) -> Money:

@@ -57,7 +57,7 @@ def _edges(rows: Evidence) -> Array:
 
 def _fails(rows: Evidence) -> bool:
     alpha = (1 - rows.level) / 2
-    options = rows.design | {"n_resamples": draws_for(alpha), "seed": rows.seed}
+    options = rows.drawing(draws_for(alpha))
     with optional("test", {}):
         return bool(calibration_test(rows.y, rows.p, method="kuiper", **options).p_value <= alpha)
     return False

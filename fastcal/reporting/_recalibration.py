@@ -29,7 +29,7 @@ _ONE_STANDARD_ERROR = 0.6827
 class HeldOut(NamedTuple):
     """The folds' held-out rows, one fold after another."""
 
-    index: Array
+    positions: Array
     rows: Evidence
     method: str
     recalibrated: Array

@@ -1,6 +1,7 @@
 """Whether a model is miscalibrated, and whether there are enough data to tell."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -35,13 +36,13 @@ def _p_value(rows: Evidence, n_bins: int, n_models: int) -> float:
     The ECE sees a curve that wanders, Kuiper's test a shift over any range, and Spiegelhalter's
     too much or too little confidence.
     """
-    tests = [{"n_bins": n_bins}, {"method": "kuiper"}]
+    tests: list[dict[str, Any]] = [{"n_bins": n_bins}, {"method": "kuiper"}]
     if _is_near_normal(rows):
         tests.append({"method": "spiegelhalter"})
     alpha = 1 - rows.level
     # Only a model that might be accused needs enough draws to see the far tail.
     for draws in sorted({draws_for(alpha), draws_for(alpha / (len(tests) * n_models))}):
-        options = rows.design | {"n_resamples": draws, "seed": rows.seed}
+        options = rows.drawing(draws)
         least = min(calibration_test(rows.y, rows.p, **test, **options).p_value for test in tests)
         if len(tests) * least > alpha:
             break
