@@ -36,7 +36,8 @@ class Evidence:
     @property
     def design(self) -> dict[str, Any]:
         """The keywords that say how the rows were sampled."""
-        return {"sample_weight": self.w, "weight_kind": self.weight_kind, "groups": self.groups}
+        given = {"sample_weight": self.w, "weight_kind": self.weight_kind, "groups": self.groups}
+        return {name: value for name, value in given.items() if value is not None}
 
     @property
     def resampling(self) -> dict[str, Any]:
