@@ -11,8 +11,11 @@ from fastcal._records import record
 from fastcal.calibrators._binary import BinaryCalibrator, knot_settings, layout_of, saved_knots
 from fastcal.kernels import _curves
 from fastcal.kernels._jit import Array, Kernel
-from fastcal.kernels._scan import RANKS, SCORES
+from fastcal.kernels._scan import RANKS, SCORES, TOTAL
 from fastcal.kernels._venn_abers import venn_abers_steps
+
+_HEAVY = 1e7
+"""Beside a greater total weight, rounding shows in the weight of one test case."""
 
 
 @record
@@ -57,6 +60,12 @@ class VennAbersCalibrator(BinaryCalibrator):
         return cls(**knots)
 
 
+def _make_sums_exact(weights: Array, totals: Array) -> None:
+    """Round weights to the last bit of their total, so that no sum's error rivals the test case."""
+    unit = np.spacing(2 * totals)
+    np.copyto(weights, np.maximum(np.rint(weights / unit), 1) * unit, where=totals > _HEAVY)
+
+
 def fit_venn_abers(
     y_true: Any,
     score: Any,
@@ -86,6 +95,8 @@ def fit_venn_abers(
     sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, SCORES).converted()
     surveyed = survey(sample)
     ordered = order(sample, surveyed)
+    if ordered.weight is not None and surveyed[:, TOTAL].max() > _HEAVY:
+        _make_sums_exact(ordered.weight, surveyed[:, TOTAL, None])
     blocks, n_blocks = find_blocks(ordered)
     rows = []
     for row, scores in enumerate(ordered.score):

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastcal.kernels._isotonic import BLOCK_EVENTS, BLOCK_WEIGHT
 from fastcal.kernels._jit import Array, kernel
-from fastcal.kernels._scan import LARGEST
+from fastcal.kernels._scan import LARGEST, TOTAL
 from fastcal.kernels._survey import weight_of_one
 from fastcal.kernels._vector import weight_at
 
@@ -66,7 +66,7 @@ def _share(non_events: float, events: float, mirrored: bool) -> float:
 @kernel
 def venn_abers_steps(score: Array, outcome: Array, w: Any, blocks: Array, survey: Array) -> Array:
     """Rows of knots, lower and upper probabilities. Each pair holds from its knot to the next."""
-    one = weight_of_one(survey)
+    one = max(weight_of_one(survey), survey[TOTAL] * 2.0**-50)  # or the sums would swallow it
     upper_after, upper = _sweep(score, outcome, w, blocks, one, False)
     lower_below, lower = _sweep(score, outcome, w, blocks, one, True)
     steps = np.empty((3, len(upper) + len(lower) - 1))

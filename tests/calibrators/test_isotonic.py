@@ -145,3 +145,14 @@ def test_strict_is_strictly_increasing_over_the_whole_fitted_range(smooth, n):
         y, p = forecasts(n, seed)
         fit = fastcal.fit_isotonic(y, p, smooth=smooth, strict=True)
         assert np.all(np.diff(fit.predict(np.linspace(p.min(), p.max(), 500))) > 0), seed
+
+
+@pytest.mark.parametrize("scale", [1e6, 1e12, 1e18, 1e100])
+def test_venn_abers_keeps_its_test_case_beside_huge_weights(scale):
+    rng = np.random.default_rng(1)
+    p, w = rng.random(500), scale * rng.exponential(size=500)
+    y, new = rng.random(500) < p, np.r_[0, p[::25], rng.random(20), 1]
+    expected = reference.fit_venn_abers(y[9:], p[9:], sample_weight=w[9:]).predict_interval(new)
+    p[:9] = np.nan
+    fitted = fastcal.fit_venn_abers(y, p, sample_weight=w, nan_policy="omit")
+    np.testing.assert_allclose(fitted.predict_interval(new), expected, rtol=0, atol=1e-10)
