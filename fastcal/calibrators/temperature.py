@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fastcal._elementwise import transform
-from fastcal._inputs import Sample, as_array, named_columns, read
+from fastcal._inputs import Sample, as_array, as_floats, is_dask, named_columns, read
 from fastcal._inputs.class_labels import Labels
 from fastcal._inputs.classes import MAX_CLASSES, PLAIN_FROM, Classes, read_classes, refuse_swapped
 from fastcal._inputs.options import SMALLEST_EPS, check_clamp, check_count, check_flag, check_number
@@ -29,6 +29,9 @@ from fastcal.kernels._scan import PROBABILITIES, RANKS, TOTAL
 from fastcal.kernels._survey import EVENTS, NON_EVENTS, SQUARED_WEIGHT
 
 __all__ = ["TemperatureCalibrator", "fit_temperature"]
+
+_DISTINCT_FROM = 30
+"""Fewer different logits than this might all fall in [0, 1] by chance."""
 
 
 @record
@@ -62,6 +65,8 @@ class TemperatureCalibrator(Fitted):
         if self.n_classes is not None:
             return predict_classes(self, self._apply, logits, from_logits, nan_policy)
         check_as_fitted(self, from_logits)
+        if self.from_logits and from_logits is None and not is_dask(logits):
+            _refuse_probabilities(logits := as_floats(logits, "logits"))
         domain = RANKS if self.from_logits else PROBABILITIES
         settings = np.array([[1 / self.temperature, 0.0, self.eps]])
         return transform(_curves.platt, settings, logits, domain, nan_policy)
@@ -78,6 +83,20 @@ class TemperatureCalibrator(Fitted):
             check_count("'n_classes'", n_classes, 2, MAX_CLASSES)
         eps = check_number("'eps'", saved["eps"], *((0, 0) if logits else (SMALLEST_EPS, 0.5)))
         return cls(temperature, n_classes, logits, eps, saved_labels(saved, n_classes))
+
+
+def _refuse_probabilities(logits: Array) -> None:
+    """Raise if too many different values lie in [0, 1], and none outside, to be logits."""
+    if logits.size < _DISTINCT_FROM or logits.item(0) < 0 or logits.item(0) > 1:
+        return
+    head = logits.flat[:1000]
+    if ((head < 0) | (head > 1)).any() or len(np.unique(head)) < _DISTINCT_FROM:
+        return
+    if np.nanmin(logits) >= 0 and np.nanmax(logits) <= 1:
+        raise ValueError(
+            "these values look like probabilities, but this was fitted to logits; pass their "
+            "logits, or from_logits=True if they really are logits"
+        )
 
 
 def _is_one_column(values: Any) -> tuple[bool, Any]:

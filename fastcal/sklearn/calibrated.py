@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastcal import multiclass
 from fastcal._inputs.options import check_choice
 from fastcal.calibrators import fit_platt
-from fastcal.calibrators.temperature import fit_temperature
+from fastcal.calibrators.temperature import TemperatureCalibrator, fit_temperature
 from fastcal.kernels._jit import Array
 from fastcal.selection._candidates import CALIBRATORS
 from fastcal.sklearn._base import Adapter, HeldOut, probabilities, read_data, two_columns
@@ -26,6 +26,13 @@ def _decisions(estimator: Any, X: Any) -> Array:
             'decision_function must give a score for each class: use decision_function_shape="ovr"'
         )
     return scores.reshape(len(scores), -1)
+
+
+def _predict(fitted: Any, scores: Array) -> Any:
+    # Decision scores are logits, even where they look like probabilities.
+    if isinstance(fitted, TemperatureCalibrator):
+        return fitted.predict(scores, from_logits=fitted.from_logits)
+    return fitted.predict(scores)
 
 
 class CalibratedClassifier(Adapter, BaseEstimator):
@@ -112,7 +119,7 @@ class CalibratedClassifier(Adapter, BaseEstimator):
     def _input(self, scores: Array) -> Array:
         """What the calibrator takes of the estimator's scores."""
         scores = scores[:, -1] if len(self.classes_) == 2 else scores
-        return scores if self.link_ is None else self.link_.predict(scores)
+        return scores if self.link_ is None else _predict(self.link_, scores)
 
     def _fit_link(self, held: HeldOut) -> Any:
         # A plain sigmoid or softmax would round large margins to 0 and 1, and lose their order.
@@ -139,5 +146,5 @@ class CalibratedClassifier(Adapter, BaseEstimator):
         """Calibrated probabilities, with a column for each of ``classes_``."""
         check_is_fitted(self, "calibrator_")
         scores = (_decisions if self._raw else probabilities)(self.estimator_, X)
-        P = self.calibrator_.predict(self._input(scores))
+        P = _predict(self.calibrator_, self._input(scores))
         return two_columns(P) if P.ndim == 1 else P

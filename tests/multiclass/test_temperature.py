@@ -173,6 +173,15 @@ def test_percentages_are_not_taken_for_logits(decimals):
         fit_temperature(y, z).predict(shares)
 
 
+def test_a_fit_to_one_logit_a_row_does_not_predict_from_probabilities():
+    fitted, p = fit_temperature([1, 1, 1, 0], [2] * 4), np.linspace(0, 1, 2000)
+    with pytest.raises(ValueError, match="look like probabilities"):
+        fitted.predict(p)
+    assert_matches(fitted.predict(p, from_logits=True), expit(p / fitted.temperature))
+    for logits in (p[:20], np.full(100, 0.4), 1.5 * p):
+        assert_matches(fitted.predict(logits), expit(logits / fitted.temperature))
+
+
 def test_logits_that_are_all_positive_are_still_logits():
     y, z = network(500, 6)
     expected = fit_temperature(y, z).temperature

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.special import expit, softmax
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
@@ -248,3 +249,18 @@ def test_a_forests_exact_zeros_on_the_churn_data(shared_data):
     assert (raw == 0).mean() > 0.1
     assert fastcal.log_loss(events, repaired) < 0.5 < fastcal.log_loss(events, raw)
     assert fastcal.ece(events, repaired) < 0.03 < fastcal.ece(events, raw)
+
+
+class Votes(RidgeClassifier):
+    def decision_function(self, X):
+        scores = super().decision_function(X)
+        return expit(scores) if scores.ndim == 1 else softmax(scores, axis=1)
+
+
+@pytest.mark.parametrize("method", ["platt", "temperature"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_decision_scores_may_look_like_probabilities(method, n_classes):
+    X, y = make_classification(200, n_informative=5, n_classes=n_classes, random_state=0)
+    P = CalibratedClassifier(Votes(), method=method).fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(P.sum(axis=1), 1)
+    assert fastcal.roc_auc(y == 1, P[:, 1]) > 0.7
