@@ -24,7 +24,7 @@ UNSEEN_EVENTS = 4
 """The most variance, in events, that is added where the outcomes show less than the model's."""
 
 
-def shortfall(model: Any, seen: Any, step: float) -> Any:
+def shortfall(model: Any, seen: Any, step: Any) -> Any:
     """The variance to add because a few rare events, unseen by chance, would have brought it."""
     return np.minimum(np.maximum(model - seen, 0), UNSEEN_EVENTS * step**2)
 

@@ -102,12 +102,10 @@ class Rows:
 
     def take(self, index: Array) -> "Rows":
         """The rows at ``index``."""
-        y, p, w, groups = (
-            x if x is None else x[index] for x in (self.y, self.p, self.w, self.groups)
-        )
+        y, w, groups = (x if x is None else x[index] for x in (self.y, self.w, self.groups))
         if groups is not None:
             groups = (np.bincount(groups) > 0).cumsum()[groups] - 1
-        return replace(self, y=y, p=p, w=w, groups=groups, missing=None)
+        return replace(self, y=y, p=self.p[index], w=w, groups=groups, missing=None)
 
     def settled(self) -> "Rows":
         """Checked for size, with whole counts written out as rows if that leaves few enough."""

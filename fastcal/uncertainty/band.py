@@ -6,9 +6,8 @@ import numpy as np
 
 from fastcal._inputs.options import check_choice, check_number
 from fastcal._records import record
+from fastcal.calibrators import pav
 from fastcal.kernels._jit import Array
-from fastcal.kernels._launcher import launch
-from fastcal.kernels._pav import fit_sequences
 from fastcal.metrics import smooth_ece
 from fastcal.uncertainty._draws import check_level, check_resamples, quantiles
 from fastcal.uncertainty._reading import each_model, gather, read_rows
@@ -135,16 +134,11 @@ def _band(table: Gaps, rows: Rows, alpha: float, n_draws: int, seed: Any) -> Arr
         if isinstance(table, Smooth):
             return table.smooth(events, table.bandwidth) / divisor
         rates = events / divisor
-        return _isotonic(rates, weights)[:, points] if isinstance(table, Cumulative) else rates
+        if isinstance(table, Cumulative):
+            return pav(rates, sample_weight=weights, axis=-1)[:, points]
+        return rates
 
     limits = quantiles(simulate(table, rows, n_draws, seed, curve), alpha / 2, 1 - alpha / 2)
     mean_prob, frequency = curve(np.stack([np.zeros_like(seen), seen]))
     # Rounded, so that a frequency on a limit is not pushed past it by the order of a sum.
     return np.vstack([mean_prob, np.round([*limits, frequency], 12)]).clip(0, 1) + 0.0
-
-
-def _isotonic(rates: Array, weights: Array) -> Array:
-    fitted, valid = np.empty(rates.shape), np.empty(len(rates), bool)
-    job = np.ascontiguousarray(rates), weights[None], fitted, valid
-    launch(fit_sequences, len(rates), 8 * rates.size, *job)
-    return fitted

@@ -58,9 +58,9 @@ class _Plan:
                 "for a calibration error, whose estimate is biased upward: for those pass "
                 "fastcal.ece, ace, mce or smooth_ece itself, or a functools.partial of it"
             )
-        own = () if metric.name is None else ("bias_bounds" if metric.is_error else "influence",)
-        self.method: str = own[0] if method is None else method
-        check_choice("method", self.method, own + METHODS)
+        default = "bias_bounds" if metric.is_error else "influence"
+        self.method: str = default if method is None else method
+        check_choice("method", self.method, METHODS if metric.name is None else (default, *METHODS))
         alpha = 1.0 if self.method == "influence" else self.alpha
         self.n_draws = check_resamples(n_resamples, alpha)
 
