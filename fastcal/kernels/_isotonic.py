@@ -64,7 +64,8 @@ def _centred_knots(blocks: Array, floor: float, ceiling: float, x: Array, y: Arr
     weight = 0.0
     for block in blocks:
         level = _level(block, floor, ceiling)
-        if n > begin and level <= y[n - 1]:  # the bounds have levelled two blocks
+        # The bounds may level two blocks, and rounding in weights may part two that are level.
+        if n > begin and level <= y[n - 1] * (1.0 + 1e-11):
             weight += block[BLOCK_WEIGHT]
             x[n - 1] += block[BLOCK_WEIGHT] / weight * (block[CENTRE] - x[n - 1])
         else:

@@ -156,3 +156,13 @@ def test_venn_abers_keeps_its_test_case_beside_huge_weights(scale):
     p[:9] = np.nan
     fitted = fastcal.fit_venn_abers(y, p, sample_weight=w, nan_policy="omit")
     np.testing.assert_allclose(fitted.predict_interval(new), expected, rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("weight", [1 / 300, 0.1, 0.7])
+def test_rounding_in_weights_leaves_no_plateau_in_a_strict_fit(weight):
+    rng, p = np.random.default_rng(0), np.linspace(0, 1, 300)
+    Y, options = rng.random((50, 300)) < p, {"strict": True, "smooth": False}
+    for y in Y:
+        fitted = fastcal.fit_isotonic(y, p, sample_weight=np.full(300, weight), **options)
+        assert_matches(fitted.predict(p), fastcal.fit_isotonic(y, p, **options).predict(p))
+        assert (np.diff(fitted.predict(p)) > 0).all()
