@@ -62,6 +62,7 @@ def logistic_regression(
         z = design @ beta + offset
         hessian = design.T * (w * sigmoid(z) * sigmoid(-z)) @ design
         step = np.linalg.lstsq(hessian, design.T @ (w * (target - sigmoid(z))))[0]
+        step /= max(1.0, np.abs(step).max() / (4 + np.abs(beta).max()))  # or it may land in a tail
         loss = _cross_entropy(z, target, w)
         while _cross_entropy(z + design @ step, target, w) > loss + 1e-14:
             step /= 2

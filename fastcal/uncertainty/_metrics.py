@@ -21,7 +21,8 @@ class Metric:
 
     def __init__(self, function: Any, options: Options) -> None:
         if not callable(function):
-            raise TypeError(f"metric must be a function such as fastcal.ece; got {function!r}")
+            kind = type(function).__name__
+            raise TypeError(f"metric must be a function such as fastcal.ece, not a {kind}")
         if isinstance(function, partial) and not function.args:
             given = {key: value for key, value in options.items() if value is not None}
             function, options = function.func, {**options, **function.keywords, **given}

@@ -233,5 +233,5 @@ def compare(
             n_dropped = int(missing.sum())
         estimates = [np.ravel(own(y_true, p, **changes)).item() for p in (y_prob_a, y_prob_b)]
         result = plan.built_in(models, estimates)
-    estimate, low, high, p_value = map(float, result)
+    estimate, low, high, p_value = (float(value) + 0.0 for value in result)  # no minus zero
     return Comparison(estimate, low, high, p_value, float(level), plan.method, n_dropped)
