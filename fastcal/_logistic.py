@@ -59,7 +59,7 @@ def solve(
 
 def _warm_start(sample: Sample, fits: Array, link: int) -> None:
     """Move the fits' starting points to the fits of a subsample, itself started the same way."""
-    few = sample.thinned(17, run=32)  # runs spare reading every cache line
+    few = sample.thinned(17, run=32 if sample.n < 1 << 22 else 256)  # runs spare cache misses
     rough = fits.copy()
     # A subsample may be separable where the whole is not.
     rough["targets"] = np.clip(rough["targets"], 1 / few.n, 1 - 1 / few.n)

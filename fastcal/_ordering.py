@@ -23,7 +23,7 @@ SORT_SHARE = 1 << 14
 
 def survey(sample: Sample) -> Array:
     """Check the sample; give each outcome's weight and range of values for each model."""
-    return reduce(_survey.survey, sample, _survey.SURVEY_WIDTH)
+    return reduce(_survey.survey, sample, _survey.SURVEY_WIDTH, cost=2)
 
 
 def value_range(surveyed: Array) -> tuple[float, float]:

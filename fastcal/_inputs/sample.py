@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -23,7 +24,7 @@ from fastcal._inputs.containers import (
 from fastcal._inputs.labels import BOOL, READ_IN_PLACE, NamedLabels, as_outcomes, named_labels
 from fastcal._inputs.options import check_flag, omits_missing
 from fastcal.kernels._jit import Array
-from fastcal.kernels._launcher import CHUNK
+from fastcal.kernels._launcher import CHUNK, launch_calls
 from fastcal.kernels._scan import (
     INVALID,
     LOGITS,
@@ -152,8 +153,9 @@ class Sample:
             thinned[:, runs[0].size :] = array[:, whole : whole + run]
             return frozen(thinned)
 
-        y, p, w = thin(self.y), thin(self.p), None if self.w is None else thin(self.w)
-        return self.replace(y=y, p=p, w=w, n=p.shape[1])
+        calls = [partial(thin, array) for array in (self.y, self.p, self.w) if array is not None]
+        y, p, *w = launch_calls(calls) if self.n > 8 * BLOCK else [call() for call in calls]
+        return self.replace(y=y, p=p, w=w[0] if w else None, n=p.shape[1])
 
     def result(self, values: Array) -> Any:
         """One value or array per row, in the batch's shape; a lone number is a Python float."""

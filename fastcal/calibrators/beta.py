@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fastcal import _logistic
-from fastcal._inputs import read
+from fastcal._inputs import Sample, read
 from fastcal._inputs.options import SMALLEST_EPS
 from fastcal._records import Values, record
 from fastcal.calibrators._binary import BinaryCalibrator, layout_of, saved_parameters
@@ -50,6 +50,17 @@ def _monotone_loss(fits: Array) -> Array:
     return np.where(usable, fits["loss"], np.inf)
 
 
+def _monotone_fits(sample: Sample, surveyed: Array, smooth: int, clamp: Array) -> Array:
+    fits = _logistic.solve(sample, surveyed, newton.BETA, smooth, clamp)
+    pending = _monotone_loss(fits) == np.inf
+    for held in _FACES if pending.any() else ():
+        face = _logistic.solve(sample, surveyed, newton.BETA, smooth, clamp, held)
+        stalled = pending & (face["status"] != newton.CONVERGED)
+        better = stalled | (pending & (_monotone_loss(face) < _monotone_loss(fits)))
+        fits[better], pending = face[better], pending & ~stalled
+    return fits
+
+
 def fit_beta(
     y_true: Any,
     y_prob: Any,
@@ -83,14 +94,11 @@ def fit_beta(
     """
     sample = read(y_true, y_prob, sample_weight, axis, pos_label, nan_policy).converted()
     sample.logit_cure = "turn them into probabilities first"
-    method = newton.BETA, newton.IF_UNBOUNDED
-    sample, surveyed, clamp = _logistic.prepare(sample, *method, eps)
-    fits = _logistic.solve(sample, surveyed, *method, clamp)
-    pending = _monotone_loss(fits) == np.inf
-    for held in _FACES if pending.any() else ():
-        face = _logistic.solve(sample, surveyed, *method, clamp, held)
-        _logistic.require_converged(sample, face, "")
-        better = pending & (_monotone_loss(face) < _monotone_loss(fits))
-        fits[better] = face[better]
+    sample, surveyed, clamp = _logistic.prepare(sample, newton.BETA, newton.IF_UNBOUNDED, eps)
+    fits = _monotone_fits(sample, surveyed, newton.IF_UNBOUNDED, clamp)
+    # Rounding can tie scores in one feature alone, which then separates the classes.
+    if (stalled := fits["status"] != newton.CONVERGED).any():
+        fits[stalled] = _monotone_fits(sample, surveyed, newton.ALWAYS, clamp)[stalled]
+    _logistic.require_converged(sample, fits, "")
     c, a, b = map(sample.result, fits["result"].T)
     return BetaCalibrator(a, b, c, sample.result(fits["eps"]), **layout_of(sample))

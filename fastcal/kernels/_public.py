@@ -52,7 +52,8 @@ def binned_metrics(y: Array, p: Array, n_bins: int) -> BinnedMetrics:
     sums = np.zeros((1, CELLS + 4 * n_bins))
     if n_bins > 0 and 0 < p.size == y.size:
         settings = np.int64(n_bins), False, np.full(1, 29 if p.itemsize == 4 else 0, np.uint8)
-        _histogram(0, 1, y[None], p[None], None, np.int64(PROBABILITIES), p.size, sums, settings)
+        labels, values = y[None, :], p[None, :]
+        _histogram(0, 1, labels, values, None, np.int64(PROBABILITIES), p.size, sums, settings)
     row = summarise(sums, 0.0, None)[0]
     return BinnedMetrics(
         row[ECE], row[MCE], row[BRIER], row[RELIABILITY], row[RESOLUTION], row[UNCERTAINTY]
@@ -95,7 +96,7 @@ def platt(y: Array, score: Array) -> tuple[float, float]:
     """The likeliest slope and intercept on the score as it is; NaN if there are none."""
     if not 0 < score.size == y.size:
         return np.nan, np.nan
-    labels, scores, domain = y[None], score[None], np.int64(SCORES)
+    labels, scores, domain = y[None, :], score[None, :], np.int64(SCORES)
     surveyed, sums, fits = np.empty((1, SURVEY_WIDTH)), np.empty((1, PASS_WIDTH)), np.zeros(1, FIT)
     _survey(0, 1, labels, scores, None, domain, score.size, surveyed, None)
     begin(fits, surveyed, np.int64(IDENTITY), np.int64(NEVER), np.zeros(1))

@@ -137,6 +137,14 @@ def test_predictions_are_finite_and_monotone_whatever_the_data(fit, sample):
     assert np.all(steps >= -1e-15) or (fit is fastcal.fit_platt and np.all(steps <= 1e-15))
 
 
+def test_beta_where_rounding_lets_one_feature_separate_the_classes():
+    p = [0.5, 2.0**-54, 2.0**-55]  # 1 - p is the same for the last two
+    # No rising curve beats the flat one, at the mean of Platt's targets.
+    assert fastcal.fit_beta([0, 1, 0], p).predict(p) == pytest.approx([(2 / 4 + 2 / 3) / 3] * 3)
+    low, *_, high = fastcal.fit_beta([1, 0, 1], p).predict(sorted(p))
+    assert 0.1 < low < high < 0.9
+
+
 @pytest.mark.parametrize(("name", "options"), [("fit_platt", {"smooth": False}), ("fit_beta", {})])
 @pytest.mark.parametrize("true_eps", [0.03, 0.002])
 def test_the_clamp_is_chosen_by_likelihood_and_kept(name, options, true_eps):

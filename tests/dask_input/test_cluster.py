@@ -22,11 +22,12 @@ def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
     # The scheduler serves a few pages of its own even without a dashboard.
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (  # two tests kill a worker each, and neither waits for a restart
+    with (
         distributed.LocalCluster(n_workers=3, threads_per_worker=2, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client
+        client.wait_for_workers(3, timeout=120)  # closing can hang while a killed worker restarts
 
 
 @pytest.fixture

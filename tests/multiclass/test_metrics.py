@@ -158,6 +158,7 @@ def test_two_classes_agree_with_the_binary_metrics():
 
 
 def test_scikit_learn():
+    pytest.importorskip("sklearn", "1.7")  # the first with a multiclass Brier score
     metrics = pytest.importorskip("sklearn.metrics")
     y, P = classifier(300, 5)
     for name, theirs in [("log_loss", metrics.log_loss), ("brier_score", metrics.brier_score_loss)]:

@@ -71,7 +71,8 @@ def test_scores_read_in_place_give_the_general_interval(metric, n):
 @pytest.mark.parametrize("method", ["percentile", "basic"])
 def test_the_ordinary_bootstrap_matches_scipy(method):
     y, p = forecasts(400)
-    theirs = stats.bootstrap([(y - p) ** 2], np.mean, method=method, rng=0).confidence_interval
+    theirs = stats.bootstrap([(y - p) ** 2], np.mean, method=method, random_state=0)
+    theirs = theirs.confidence_interval
     for home, metric in [
         (fastcal, fastcal.brier_score),
         (fastcal, lambda y, p: np.mean((y - p) ** 2)),
