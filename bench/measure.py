@@ -10,11 +10,11 @@ from bench.table import SMALL, Row, Skip, Thunk
 
 BATCH_SECONDS = 0.002  # short calls are timed in batches this long
 PEER_SECONDS = 0.25  # a call leaves the rotation once it has used this much
-ROUNDS = 4
+ROUNDS = 2
 # Idle OpenMP and BLAS threads spin for a while, at the expense of whoever is next. So a call long
 # enough to use threads is repeated until they have stopped.
 THREADED_SECONDS = 20e-6
-TURN_SECONDS = 0.04
+TURN_SECONDS = 0.125
 OVERHEAD_SECONDS = 4e-6  # what checking the input may cost at n = 546
 SCRATCH_BYTES = 4 << 20  # tiles and histograms, which do not grow with n
 

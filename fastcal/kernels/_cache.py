@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core import caching, config, serialize
+from numba.core.runtime import rtsys
 
 _KERNEL_IMPORT = re.compile(rb"^from fastcal\.kernels\.(\w+) import", re.MULTILINE)
 
@@ -54,7 +55,8 @@ class KernelCache(caching.NullCache):
         return serialiser, file
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        # Compiled code needs the runtime alone. Loading the whole compiler would double start-up.
+        rtsys.initialize(target_context)
         with suppress(Exception):  # an absent or damaged entry can raise anything
             serialiser, file = self._entry(signature, target_context.codegen())
             digest, content = file.load("kernel")

@@ -298,7 +298,7 @@ def calibration_line(
 ) -> SimpleNamespace:
     """Logistic regression on the logit, with the slope free and with it fixed at 1.
 
-    Standard errors come from the inverse information, or the sandwich for sampling weights or groups.
+    Standard errors are the inverse information's, or the sandwich for sampling weights or groups.
     """
     y, p, w = columns(y_true, y_prob, sample_weight)
     if eps is None and not from_logits:

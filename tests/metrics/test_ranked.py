@@ -54,7 +54,7 @@ def test_auc_needs_both_classes(label):
 
 def test_average_precision_needs_only_positives():
     assert fastcal.average_precision([1, 1], [0.2, 0.7]) == 1
-    with pytest.raises(ValueError, match="positive|class"):
+    with pytest.raises(ValueError, match="one class"):
         fastcal.average_precision([0, 0], [0.2, 0.7])
 
 
