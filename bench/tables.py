@@ -22,7 +22,7 @@ def headroom(record: dict) -> float:
     return min((goal["ratio"] / goal["target"] for goal in record["goals"]), default=float("inf"))
 
 
-def _table(header: list[str], lines: list[list[str]], markdown: bool) -> str:
+def lay_out(header: list[str], lines: list[list[str]], markdown: bool) -> str:
     if markdown:
         return "\n".join(f"| {' | '.join(x)} |" for x in [header, ["---"] * len(header), *lines])
     widths = [max(map(len, column)) for column in zip(header, *lines, strict=True)]
@@ -61,6 +61,15 @@ def _scaling_lines(records: list[dict]) -> Iterator[list[str]]:
                 yield [record["case"], f"{record['n']:,}", multiple(growth), _mark(growth <= 12)]
 
 
+def startup_section(results: dict) -> tuple[list[str], list[list[str]]]:
+    lines = [
+        [s["name"], duration(s["seconds"]), multiple(s["multiple"]), f"{s['limit']}x", mark]
+        for s in results["startup"]
+        for mark in [_mark(s["multiple"] <= s["limit"])]
+    ]
+    return ["Start-up", "Time", "Multiple of `import numba`", "Limit", ""], lines
+
+
 def render(results: dict, markdown: bool = False) -> str:
     records = sorted(results["rows"], key=headroom)
     sections = [
@@ -78,14 +87,7 @@ def render(results: dict, markdown: bool = False) -> str:
             ],
         ),
         (["Case", "n", "Time over a tenth of the rows", ""], list(_scaling_lines(records))),
-        (
-            ["Start-up", "Time", "Multiple of `import numba`", "Limit", ""],
-            [
-                [s["name"], duration(s["seconds"]), multiple(s["multiple"]), f"{s['limit']}x", mark]
-                for s in results["startup"]
-                for mark in [_mark(s["multiple"] <= s["limit"])]
-            ],
-        ),
+        startup_section(results),
         *(
             (
                 ["Case", "Peer", title],
@@ -94,6 +96,6 @@ def render(results: dict, markdown: bool = False) -> str:
             for key, title in [("skipped", "Skipped where"), ("not_compared", "Not compared")]
         ),
     ]
-    tables = [_table(header, lines, markdown) for header, lines in sections if lines]
+    tables = [lay_out(header, lines, markdown) for header, lines in sections if lines]
     machine = ", ".join(f"{name} {value}" for name, value in results["machine"].items())
     return "\n\n".join([*tables, machine])
