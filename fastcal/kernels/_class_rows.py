@@ -22,21 +22,12 @@ from fastcal.kernels._class_sweep import (
     sweeper,
     upright,
 )
+from fastcal.kernels._elementary import decay, log, log_normal
 from fastcal.kernels._jit import Array, helper, kernel, summing_helper
 from fastcal.kernels._memory import borrowed, floats, integers
 from fastcal.kernels._row_sums import is_rounded, sum_tolerance
 from fastcal.kernels._scan import HEADER, reducer
-from fastcal.kernels._vector import (
-    clip,
-    decay,
-    highest,
-    larger,
-    log,
-    log_normal,
-    multiply_add,
-    smaller,
-    weight_at,
-)
+from fastcal.kernels._vector import clip, highest, larger, multiply_add, smaller, weight_at
 
 # What is measured. ENDS is the greatest value, then, given room, the true class's and the least.
 CONFIDENCE, LOG_LOSS, BRIER, ENDS = range(4)

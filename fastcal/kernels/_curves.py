@@ -2,19 +2,12 @@
 
 import numpy as np
 
+from fastcal.kernels._elementary import clamped_pair, log_normal, logit, sigmoid
 from fastcal.kernels._jit import Array, helper
 from fastcal.kernels._map import mapper
 from fastcal.kernels._memory import as_integers
 from fastcal.kernels._search import Guide, locate
-from fastcal.kernels._vector import (
-    clamped_pair,
-    larger,
-    log_normal,
-    logit,
-    multiply_add,
-    sigmoid,
-    smaller,
-)
+from fastcal.kernels._vector import larger, multiply_add, smaller
 
 
 @helper

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from fastcal.kernels._elementary import log_normal
 from fastcal.kernels._jit import Array, helper, inline, kernel
 from fastcal.kernels._memory import borrowed, floats
-from fastcal.kernels._vector import log_normal
 
 # `words` holds the Mersenne Twister's state, room for the next state, up to four words left unread
 # from the last block, and this block. `at` is the next word to read.

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from fastcal.kernels._elementary import log
 from fastcal.kernels._histogram import bin_index
 from fastcal.kernels._jit import Array, helper, inline, kernel
 from fastcal.kernels._memory import borrowed, floats, integers
 from fastcal.kernels._scan import counts, load_tile, part, tile_weights
-from fastcal.kernels._vector import TILE, add_pair, clip, larger, log, smaller, square, weight_at
+from fastcal.kernels._vector import TILE, add_pair, clip, larger, smaller, square, weight_at
 
 # What is measured: the mean of a loss, or a norm of the gaps in bins.
 SQUARED_LOSS, LOG_LOSS, MEAN_GAP, ROOT_MEAN_SQUARE_GAP, LARGEST_GAP = range(5)

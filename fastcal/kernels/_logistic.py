@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastcal.kernels._elementary import clamped_pair, lesser_share, log_normal, logit, sum_logs
 from fastcal.kernels._jit import Array, helper, inline, kernel, summing_helper
 from fastcal.kernels._scan import HEADER, reducer
 from fastcal.kernels._survey import (
@@ -21,20 +22,7 @@ from fastcal.kernels._survey import (
     platt_targets,
     value_range,
 )
-from fastcal.kernels._vector import (
-    TILE,
-    clamped_pair,
-    larger,
-    lesser_share,
-    log_normal,
-    logit,
-    masked,
-    multiply_add,
-    smaller,
-    square,
-    sum_logs,
-    to_bits,
-)
+from fastcal.kernels._vector import TILE, larger, masked, multiply_add, smaller, square, to_bits
 
 # Features: the score itself; its logit; or log p and -log(1 - p).
 IDENTITY, LOGIT, BETA = range(3)

@@ -5,19 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from fastcal.kernels._elementary import exp, log, sigmoid
 from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import borrowed, floats
 from fastcal.kernels._models import count_models, doubtful, model_part, note_faults
-from fastcal.kernels._vector import (
-    TILE,
-    exp,
-    larger,
-    log,
-    multiply_add,
-    sigmoid,
-    smaller,
-    weight_at,
-)
+from fastcal.kernels._vector import TILE, larger, multiply_add, smaller, weight_at
 
 ARITHMETIC, GEOMETRIC, LOGIT = range(3)
 

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from fastcal.kernels._elementary import decay, logit, sum_logs
 from fastcal.kernels._jit import Array, helper, inline, kernel, signed, summing_helper
 from fastcal.kernels._memory import borrowed, floats
 from fastcal.kernels._models import is_probability
 from fastcal.kernels._scan import HEADER, PROBABILITIES, load_tile, part, tile_weights
-from fastcal.kernels._vector import TILE, decay, larger, logit, smaller, square, sum_logs, weight_at
+from fastcal.kernels._vector import TILE, larger, smaller, square, weight_at
 
 # The scale of the pool and its loss. CHECK reads the values and no more. EACH_BRIER puts each
 # model's own loss in place of the derivatives. LINEAR_BRIER differentiates at weights of zero.

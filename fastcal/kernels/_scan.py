@@ -10,10 +10,11 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
+from fastcal.kernels._elementary import sigmoid
 from fastcal.kernels._jit import INLINE, Array, Kernel, helper, inline, kernel, summing_helper
 from fastcal.kernels._launcher import locate_piece
 from fastcal.kernels._memory import as_integers, borrowed, floats
-from fastcal.kernels._vector import TILE, sigmoid, smaller, to_bits, weight_at
+from fastcal.kernels._vector import TILE, smaller, to_bits, weight_at
 
 # What the values are. Logits are turned into probabilities; only RANKS and LOGITS may be infinite.
 PROBABILITIES, LOGITS, SCORES, RANKS = range(4)

@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
+from fastcal.kernels._elementary import exp, log_normal, sum_logs
 from fastcal.kernels._jit import Array, summing_helper
 from fastcal.kernels._scan import HEADER, reducer
-from fastcal.kernels._vector import clip, exp, larger, log_normal, square, sum_logs, weight_at
+from fastcal.kernels._vector import clip, larger, square, weight_at
 
 SCORE_WIDTH = HEADER + 1
 

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
+from fastcal.kernels._elementary import exp
 from fastcal.kernels._jit import Array, inline, kernel
 from fastcal.kernels._scan import HEADER, TOTAL
 from fastcal.kernels._smooth import GRID
-from fastcal.kernels._vector import exp
 
 _COSINES = np.cos(np.pi * np.arange(GRID + 1) / GRID)
 _SINES = np.sin(np.pi * np.arange(GRID + 1) / GRID)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from fastcal.kernels._class_sweep import Matrix, count_classes, cut, transpose
+from fastcal.kernels._elementary import exp, log_normal
 from fastcal.kernels._jit import Array, kernel, summing_helper
-from fastcal.kernels._vector import exp, larger, log_normal
+from fastcal.kernels._vector import larger
 
 
 @summing_helper

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from fastcal.kernels._elementary import log_normal
 from fastcal.kernels._jit import Array, kernel, summing_helper
 from fastcal.kernels._resampling import random_bits
 from fastcal.kernels._scan import reducer
-from fastcal.kernels._vector import larger, log_normal, square
+from fastcal.kernels._vector import larger, square
 
 WEIGHT, RESIDUAL, FORECAST, SQUARED_WEIGHT, SEEN_VARIANCE, MODEL_VARIANCE, N_TOTALS = range(7)
 SQUARE, CUBE, RISE, SQUARED_RISE, FALL, SQUARED_FALL, N_MOMENTS = range(7)

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from fastcal.kernels._elementary import sigmoid
 from fastcal.kernels._histogram import CELLS, _fold_histogram, _merge_copies, _scratch_size
 from fastcal.kernels._jit import Array, helper, inline, kernel
 from fastcal.kernels._memory import floats
 from fastcal.kernels._scan import HEADER, reducer
 from fastcal.kernels._scores import _fold_log_loss, _fold_logit_loss
 from fastcal.kernels._smooth import _fold_residuals
-from fastcal.kernels._vector import TILE, sigmoid
+from fastcal.kernels._vector import TILE
 
 
 @inline

@@ -20,10 +20,11 @@ from fastcal.kernels._class_sweep import (
     sweeper,
     upright,
 )
+from fastcal.kernels._elementary import decay, log_normal, logit, sum_logs
 from fastcal.kernels._jit import Array, Kernel, inline, kernel, summing_helper
 from fastcal.kernels._memory import borrowed, floats
 from fastcal.kernels._scan import named_after, part, reducer
-from fastcal.kernels._vector import decay, larger, log_normal, logit, sum_logs, weight_at
+from fastcal.kernels._vector import larger, weight_at
 
 # Weighted sums over rows: how far the true class's logit is behind the greatest, unscaled; minus
 # the mean of t; its variance; its third cumulant; and the logarithm of the softmax's denominator.

@@ -61,7 +61,7 @@ def test_a_second_process_compiles_nothing_for_any_function():
 
 EDIT = """
 import pathlib
-source = pathlib.Path("fastcal", "kernels", "_vector.py")
+source = pathlib.Path("fastcal", "kernels", "_elementary.py")
 text = source.read_text(encoding="utf-8")
 edited = text.replace("return 1.0 / (1.0 + exp(-z))", "return 0.5 / (1.0 + exp(-z))")
 assert edited != text

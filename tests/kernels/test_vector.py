@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from scipy import special
 
-from fastcal.kernels import _vector
+from fastcal.kernels import _elementary, _vector
 
 EDGES = np.array([0.0, -0.0, 5e-324, 2.0**-1022, 1.0, np.finfo(float).max, np.inf, np.nan])
 
@@ -47,7 +47,7 @@ def test_exp():
             with_neighbours(np.r_[reduction_changes, overflow_and_underflow]),
         ]
     )
-    assert_within_ulps(elementwise(_vector.exp)(x), np.exp(x), 2)
+    assert_within_ulps(elementwise(_elementary.exp)(x), np.exp(x), 2)
 
 
 @np.errstate(all="ignore")
@@ -61,12 +61,12 @@ def test_log():
             with_neighbours(np.r_[powers, powers * np.sqrt(0.5)]),
         ]
     )
-    assert_within_ulps(elementwise(_vector.log)(x), np.log(x), 2)
+    assert_within_ulps(elementwise(_elementary.log)(x), np.log(x), 2)
 
 
 def test_sigmoid_keeps_its_precision_in_the_tails():
     z = np.r_[np.linspace(-700, 700, 100_001), -np.inf, np.inf, np.nan]
-    assert_within_ulps(elementwise(_vector.sigmoid)(z), special.expit(z), 4)
+    assert_within_ulps(elementwise(_elementary.sigmoid)(z), special.expit(z), 4)
 
 
 def test_sort_keys_order_as_their_values_do_and_invert():

@@ -14,7 +14,8 @@ from fastcal._inputs.labels import NamedLabels, named_labels
 from fastcal._inputs.lazy.chunks import Chunks, Combine, read_sources
 from fastcal._inputs.lazy.jobs import Job
 from fastcal._inputs.lazy.parts import Assemble, is_frame, stand_in, take_apart
-from fastcal._inputs.sample import NO_OUTCOMES, Sample, frozen, read
+from fastcal._inputs.reading import read
+from fastcal._inputs.sample import NO_OUTCOMES, Sample, frozen
 from fastcal.kernels._scan import LOGITS, PROBABILITIES
 
 MOST_THINNED = 1 << 18
