@@ -7,7 +7,7 @@ Random numbers are hashes of a draw's key and a counter, so no generator is shar
 import numpy as np
 
 from fastcal.kernels._histogram import bin_index
-from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._jit import Array, inline, kernel, signed
 from fastcal.kernels._vector import add_pair, from_bits, shift_right, to_bits
 
 LANES = 64
@@ -20,7 +20,7 @@ def random_bits(key: int, counter: int) -> int:
     z = np.uint64(key) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(z ^ (z >> np.uint64(31)))
+    return signed(z ^ (z >> np.uint64(31)))
 
 
 @inline
@@ -56,8 +56,8 @@ def resample_units(
         else:
             for step in range(n_units):
                 unit = int(uniform(key, step) * n_units)
-                for i in range(starts[unit], starts[unit + 1]):
-                    add_pair(own, 2 * cells[i], entries[i, 0], entries[i, 1])
+                for row in range(starts[unit], starts[unit + 1]):
+                    add_pair(own, 2 * cells[row], entries[row, 0], entries[row, 1])
 
 
 @kernel
