@@ -2,7 +2,6 @@
 
 import os
 import pickle
-from functools import partial
 
 import numpy as np
 import pytest
@@ -32,9 +31,8 @@ def client():
 
 @pytest.fixture
 def on_cluster(client):
-    import dask
-
-    return partial(dask.config.set, scheduler=client)
+    # Not through Dask's configuration, which is pickled for each worker that restarts.
+    return client.as_current
 
 
 @pytest.mark.parametrize("name", NAMES)
