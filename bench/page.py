@@ -39,8 +39,8 @@ def _by_case(results: dict) -> dict[str, list[dict]]:
 
 def targets(results: dict, *others: dict) -> tuple[list[str], list[list[str]]]:
     def ratio(run: dict, record: dict) -> str:
-        same = next(r for r in run["rows"] if r["base"] and r["case"] == record["case"])
-        return multiple(same["goals"][0]["ratio"])
+        same = (r for r in run["rows"] if r["base"] and r["case"] == record["case"])
+        return next((multiple(r["goals"][0]["ratio"]) for r in same), "")
 
     lines = []
     for record in results["rows"]:
@@ -82,15 +82,18 @@ def losses(results: dict) -> tuple[list[str], list[list[str]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.page", description=__doc__)
-    parser.add_argument("whole", type=Path, help="a run with --all")
-    parser.add_argument("others", type=Path, nargs="*", help="runs of the headline rows")
+    parser.add_argument("main", type=Path, help="a run with --main")
+    parser.add_argument("whole", type=Path, help="a run with --all, for the other inputs")
+    parser.add_argument("others", type=Path, nargs="*", help="the targets in other settings")
     args = parser.parse_args()
-    whole, *others = (json.loads(path.read_text()) for path in (args.whole, *args.others))
+    paths = args.main, args.whole, *args.others
+    results, whole, *others = (json.loads(path.read_text()) for path in paths)
+    results["rows"] += [record for record in whole["rows"] if not record["base"]]
     sections = {
-        "targets": targets(whole, *others),
-        "functions": functions(whole),
-        "losses": losses(whole),
-        "startup": startup_section(whole),
+        "targets": targets(results, *others),
+        "functions": functions(results),
+        "losses": losses(results),
+        "startup": startup_section(results),
     }
 
     def refill(found: re.Match) -> str:

@@ -26,6 +26,7 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench.ratios", description=__doc__)
     add = parser.add_argument
     add("--all", action="store_true", help="every row, not only the headline ones")
+    add("--main", action="store_true", help="each case's main input, and no other")
     add("-k", metavar="REGEX", help="of all rows, those whose name matches, as '^ece.*float32'")
     add("--min-n", type=float, default=0, metavar="N", help="only rows with at least this n")
     add("--max-n", type=float, default=float("inf"), metavar="N", help="or at most this n")
@@ -39,12 +40,12 @@ def parse() -> argparse.Namespace:
 
 
 def choose(args: argparse.Namespace) -> tuple[list[table.Row], list[str]]:
-    rows = [
-        row
-        for row in table.rows()
-        if (re.search(args.k, row.id) if args.k else args.all or args.check or row.is_headline)
-        and args.min_n <= (row.n or 0) <= args.max_n
-    ]
+    def wanted(row: table.Row) -> bool:
+        if args.k:
+            return bool(re.search(args.k, row.id))
+        return row.is_base if args.main else args.all or args.check or row.is_headline
+
+    rows = [r for r in table.rows() if wanted(r) and args.min_n <= (r.n or 0) <= args.max_n]
     by_size = args.min_n > 0 or args.max_n < float("inf")
     starts = [name for name in startup.STARTS if re.search(args.k or "", f"start-up: {name}")]
     return rows, [] if by_size or args.check else starts
