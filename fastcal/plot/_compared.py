@@ -48,9 +48,9 @@ def read_compared(
     stakes: Stakes | None = None,
 ) -> Compared:  # fmt: skip
     """Check a user's arguments. ``stakes`` is (value, cost, success rate)."""
-    sample = read(y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain)
+    sample = read(y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain).converted()
     names = _names(sample.names or _lone_name(y_prob, sample.n_rows), sample.shape, label)
-    survey(sample := sample.converted())
+    survey(sample)
     if len(sample.y) > 1 or (sample.weighted and len(sample.w) > 1):
         raise ValueError("the models must share one y_true and one sample_weight")
     sample = sample.as_probabilities()
