@@ -141,6 +141,7 @@ def sift(
         chart.starts[:] += np.arange(len(chart.starts), dtype=np.int32)
     in_doubt = np.ones(chart.starts[-1], bool)
     affordable = MAX_KEPT / 2 / sample.n if sample.lazy else 1 / 6
+    cells = None
     for level in range(1, _MAX_LEVELS + 1):
         if sample.lazy:
             counts = sample.fold(partial(_count_chunk, chart), _add_counts).astype(np.float64)
@@ -149,10 +150,7 @@ def sift(
             counts = _count(chart, sample, cells)
         marked = np.append(mark(counts), False) & in_doubt
         at_most, likely = _shares_kept(chart, marked, examples)
-        if sample.lazy:
-            gather = partial(_gather_chunks, chart, sample)
-        else:  # in sorted input, one piece may hold them all
-            gather = partial(_gather, min(1.5 * _PIECES * at_most, 1 / 4), sample, cells)
+        gather = partial(_gather, chart, sample, cells, at_most)
         worth_trying = level == _MAX_LEVELS or likely <= affordable
         if worth_trying and (short := _shorten(gather, chart, counts, marked, (low, high), means)):
             return short
@@ -165,11 +163,12 @@ def sift(
     return sample
 
 
-def _gather(share: float, sample: Sample, cells: Array, keep: Callable[..., Kept]) -> Kept:
-    return keep(share, sample, cells)
-
-
-def _gather_chunks(chart: Chart, sample: Sample, keep: Callable[..., Kept]) -> Kept:
+def _gather(
+    chart: Chart, sample: Sample, cells: Array | None, share: float, keep: Callable[..., Kept]
+) -> Kept:
+    """Apply ``keep`` to a sample in memory, whose ``cells`` are known, or to Dask's chunks."""
+    if cells is not None:  # in sorted input, one piece may hold the whole marked share
+        return keep(min(1.5 * _PIECES * share, 1 / 4), sample, cells)
     job = partial(_keep_chunk, chart, partial(keep, 1.0), MAX_KEPT)
     return sample.fold(job, partial(_join_kept, MAX_KEPT))
 

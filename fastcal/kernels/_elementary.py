@@ -6,6 +6,7 @@ import numpy as np
 
 from fastcal.kernels._jit import Array, inline, summing_helper
 from fastcal.kernels._vector import (
+    ROUNDER,
     clip,
     from_bits,
     larger,
@@ -22,7 +23,6 @@ SMALLEST_NORMAL = 2.0**-1022
 _LOG2_E = 1 / math.log(2)
 # The high part ends in 21 zero bits, so that its product with any exponent is exact.
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
-_ROUNDER = 1.5 * 2.0**52  # adding it rounds to an integer, held in the low bits
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _ONE_BITS = 1023 << 52
 # Taylor series, after their leading terms, cut where the next term is under 2^-55 of the sum.
@@ -33,11 +33,11 @@ _ATANH_SERIES = tuple(2 / k for k in range(3, 22, 2))
 @inline
 def _exp_parts(x: float) -> tuple[float, int]:
     """``exp(x)`` as a factor near 1 and a power of two."""
-    shifted = multiply_add(x, _LOG2_E, _ROUNDER)
-    power = shifted - _ROUNDER
+    shifted = multiply_add(x, _LOG2_E, ROUNDER)
+    power = shifted - ROUNDER
     rest = multiply_add(power, -_LN2_LOW, multiply_add(power, -_LN2_HIGH, x))
     factor = 1.0 + multiply_add(rest * rest, polynomial(rest, _EXP_SERIES), rest)
-    return factor, to_bits(shifted) - to_bits(_ROUNDER)
+    return factor, to_bits(shifted) - to_bits(ROUNDER)
 
 
 @inline
@@ -61,7 +61,7 @@ def _log_scaled(x: float, bias: float) -> float:
     """``log(x / 2**(bias - 1023))`` for a positive, normal, finite ``x``."""
     field = shift_right(to_bits(x) + (_ONE_BITS - _SQRT_HALF_BITS), 52)
     excess = from_bits(to_bits(x) + _ONE_BITS - (field << 52)) - 1.0
-    power = from_bits(to_bits(_ROUNDER) + field) - (_ROUNDER + bias)
+    power = from_bits(to_bits(ROUNDER) + field) - (ROUNDER + bias)
     # log(1 + f) = 2 atanh(s) with s = f / (2 + f), and 2 s = f - s f keeps the leading term exact.
     s = excess / (2.0 + excess)
     tail = multiply_add(s * s, polynomial(s * s, _ATANH_SERIES), -excess)
@@ -114,8 +114,8 @@ def sigmoid(z: float) -> float:
 def lesser_share(z: float) -> float:
     """``sigmoid(-abs(z))`` to 1e-13, levelling off near 1e-304, in half the time of `sigmoid`."""
     x = larger(-abs(z), -700.0)
-    shifted = multiply_add(x, _LOG2_E, _ROUNDER)
-    rest = multiply_add(shifted - _ROUNDER, -math.log(2.0), x)
+    shifted = multiply_add(x, _LOG2_E, ROUNDER)
+    rest = multiply_add(shifted - ROUNDER, -math.log(2.0), x)
     # Padé's approximant makes the exponential a ratio, whose division the sigmoid needs anyway.
     even = multiply_add(multiply_add(square(rest), 30.0, 3360.0), square(rest), 30240.0)
     odd = multiply_add(square(rest) + 420.0, square(rest), 15120.0)

@@ -8,6 +8,7 @@ from fastcal.kernels._jit import Array, helper, inline, summing_helper
 from fastcal.kernels._memory import as_integers
 from fastcal.kernels._scan import HEADER, reducer
 from fastcal.kernels._vector import (
+    ROUNDER,
     TILE,
     add_pair,
     clip,
@@ -22,7 +23,6 @@ from fastcal.kernels._vector import (
 # After the header: the sums of (p - y)^2 and p^2, then cells[bin, outcome] = (weight, weight * p).
 SQUARED_ERROR, SQUARED_PROB, CELLS = HEADER, HEADER + 1, HEADER + 2
 
-_WHOLE = 1.5 * 2.0**52  # adding it rounds to a whole number, held in the low bits
 MAX_COPIED_BINS = 1024
 
 
@@ -45,13 +45,13 @@ def _scratch_size(settings: Any) -> int:
 @inline
 def _open_bin(p: float, n_bins: int, closed_right: bool, dropped_bits: int) -> int:
     """As `bin_index`, but -1 or ``n_bins`` for the end that the bins leave open."""
-    shifted = multiply_add(p, n_bins, _WHOLE)
+    shifted = multiply_add(p, n_bins, ROUNDER)
     # Against the nearest edge, in units of the last place. Half a unit of p's own type decides
     # which way the edge rounds, and a tie rounds up.
     half = (1 << dropped_bits) >> 1
     margin = -half if closed_right else larger(half, 1)
-    below = to_bits((shifted - _WHOLE) / n_bins) - to_bits(abs(p)) >= margin
-    return to_bits(shifted) - to_bits(_WHOLE) - below
+    below = to_bits((shifted - ROUNDER) / n_bins) - to_bits(abs(p)) >= margin
+    return to_bits(shifted) - to_bits(ROUNDER) - below
 
 
 @inline

@@ -14,6 +14,9 @@ from fastcal.kernels._jit import inline
 TILE = 512
 """Values handled at a time: a few float64 tiles fit in the first-level cache."""
 
+ROUNDER = 1.5 * 2.0**52
+"""Adding it rounds to a whole number, held in the low bits."""
+
 
 def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(values[0], context.get_value_type(signature.return_type))
