@@ -9,7 +9,7 @@ from fastcal._inputs.options import omits_missing
 from fastcal._inputs.sample import frozen
 from fastcal.kernels._jit import Array, Kernel
 from fastcal.kernels._launcher import count_chunks, launch
-from fastcal.kernels._map import HAS_INVALID
+from fastcal.kernels._scan import CLEAN, HAS_MISSING
 
 _LOGIT_CURE = (
     'turn them into probabilities, or fit with transform="identity" or isotonic regression'
@@ -26,9 +26,9 @@ def transform_rows(
     """
     omit = omits_missing(nan_policy)
     out = np.empty((n_rows, rows.shape[1]))
-    states = np.empty(n_rows * count_chunks(rows.shape[1]), np.int8)
-    launch(curve, len(states), 4 * out.size, frozen(rows), domain, settings, out, states)
-    if np.count_nonzero(states) and (not omit or states.max() == HAS_INVALID):
+    n_pieces = n_rows * count_chunks(rows.shape[1])
+    status = launch(curve, n_pieces, 4 * out.size, frozen(rows), domain, settings, out)
+    if status > (HAS_MISSING if omit else CLEAN):
         faults.check_values(rows, "score", domain, omit, faults.locator(shape), _LOGIT_CURE)
     return out
 

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fastcal._coarse import coarsen
 from fastcal._inputs import Sample
 from fastcal._inputs.options import SMALLEST_EPS, check_clamp
-from fastcal._inputs.sample import frozen
 from fastcal._ordering import survey, value_range
 from fastcal._reduce import scan
-from fastcal.kernels import _logistic as newton
-from fastcal.kernels import _odds_cells
+from fastcal.kernels import _logistic as logistic
+from fastcal.kernels import _newton as newton
+from fastcal.kernels._cell_error import cell_errors
 from fastcal.kernels._jit import Array
 
 WARM_START_FROM = 1 << 15
-"""From this many rows, a subsample is fitted first and few full passes remain."""
+"""From this many rows, a short stand-in is fitted first and few full passes remain."""
 
-ONE_PASS_FROM = 1 << 19
+ROUGH_FROM = 1 << 19
 """From this many rows, a fit's logits are exact to 1e-6 and not 1e-12. Their noise is 1e-3."""
 
 CLAMPS = np.array([
@@ -24,103 +25,96 @@ CLAMPS = np.array([
 ])  # fmt: skip
 """The values of ``eps`` that likelihood chooses among."""
 
-_NO_CLAMP = np.zeros(1)
+_FEW_CELLS, _MANY_CELLS = 256, 4096
+_GOOD_START, _GOOD_FIT = 0.1, 1e-7  # errors in the logits of the stand-in's fit
 
 
-def start(sample: Sample, surveyed: Array, link: int, smooth: int, eps: Array) -> Array:
-    """A fit for each model, at the flat curve."""
-    fits = np.zeros(sample.n_rows, newton.FIT)
-    newton.begin(fits, surveyed, link, smooth, eps)
-    return fits
+class Regression:
+    """A checked sample and each model's clamp, for any number of fits with one link."""
+
+    def __init__(self, sample: Sample, link: int, smooth: int, eps: float | None) -> None:
+        self.sample, self._link = sample.for_passes(), link
+        self._surveyed = survey(self.sample)
+        self._eps = self._choose_eps(smooth, eps)
+        self._coarse = None
+        if (n := self.sample.n) >= WARM_START_FROM:
+            n_cells = _FEW_CELLS if n < ROUGH_FROM else _MANY_CELLS
+            self._coarse = coarsen(self.sample, self._surveyed, self._eps, n_cells)
+
+    def solve(
+        self, smooth: int, held: Sequence[tuple[int, float]] = (), tolerance: float = 1e-6
+    ) -> Array:
+        """Fit each model. ``held`` fixes coefficients, as (1 or 2, value) pairs."""
+        fits = self._begin(self._surveyed, smooth, self._eps)
+        for index, value in held:
+            fits["free"][:, index], fits["trial"][:, index] = 0.0, value
+        if self._coarse is None:
+            return self._iterate(self.sample, fits, tolerance)
+        rough = self._iterate(self._coarse.sample, fits.copy(), tolerance)
+        errors = cell_errors(rough, self._coarse.sums, self._coarse.grid)
+        errors[rough["status"] != logistic.CONVERGED] = np.inf
+        for field in ("trial", "centre"):
+            np.copyto(fits[field], rough[field], where=errors[:, None] <= _GOOD_START)
+        if self.sample.n >= ROUGH_FROM:
+            np.copyto(fits, rough, where=errors <= _GOOD_FIT)
+            tolerance *= 1000
+        running = (fits["status"] == logistic.RUNNING).any()
+        return self._iterate(self.sample, fits, tolerance) if running else fits
+
+    def _begin(self, surveyed: Array, smooth: int, eps: Array) -> Array:
+        """A fit for each clamp, at the flat curve."""
+        fits = np.zeros(len(eps), logistic.FIT)
+        newton.begin(fits, surveyed, self._link, smooth, eps)
+        return fits
+
+    def _iterate(self, sample: Sample, fits: Array, tolerance: float) -> Array:
+        """Step until no fit is running."""
+        one_pass = logistic.beta_pass if self._link == logistic.BETA else logistic.line_pass
+        while newton.advance(fits, scan(one_pass, sample, logistic.PASS_WIDTH, fits, 4), tolerance):
+            pass
+        return fits
+
+    def _choose_eps(self, smooth: int, eps: float | None) -> Array:
+        """As given; by likelihood for a model that has a 0 or 1; or else out of the way."""
+        chosen = np.zeros(self.sample.n_rows)
+        if self._link == logistic.IDENTITY:
+            return chosen
+        if eps is not None:
+            return chosen + check_clamp(eps)
+        for row, own in enumerate(self._surveyed):
+            low, high = value_range(own)
+            if low > 0.0 and high < 1.0:
+                chosen[row] = max(min(CLAMPS[-1], low, 1.0 - high), SMALLEST_EPS)
+            else:
+                chosen[row] = self._likeliest_eps(self.sample.row(row), own[None], smooth)
+        return chosen
+
+    def _likeliest_eps(self, model: Sample, surveyed: Array, smooth: int) -> float:
+        short = coarsen(model, surveyed, CLAMPS[-1:], _FEW_CELLS).sample.replace(n_rows=len(CLAMPS))
+        # Every clamp is judged against the same targets.
+        smooth = newton.ALWAYS if smooth == newton.IF_UNBOUNDED else smooth
+        fits = self._iterate(short, self._begin(surveyed, smooth, CLAMPS), 1e-3)
+        loss = np.where(fits["status"] == logistic.CONVERGED, fits["loss"], np.inf)
+        return CLAMPS.item(-1 if loss.min() == np.inf else least_loss(loss))
 
 
-def iterate(sample: Sample, fits: Array, link: int, tolerance: float) -> Array:
-    """Step until no fit is running."""
-    one_pass = newton.beta_pass if link == newton.BETA else newton.line_pass
-    while newton.advance(fits, scan(one_pass, sample, newton.PASS_WIDTH, fits, 4), tolerance):
-        pass
-    return fits
-
-
-def solve(
-    sample: Sample, surveyed: Array, link: int, smooth: int, eps: Array,
-    held: Sequence[tuple[int, float]] = (), tolerance: float = 1e-6,
-) -> Array:  # fmt: skip
-    """Fit each model. ``held`` fixes coefficients, as (1 or 2, value) pairs."""
-    fits = start(sample, surveyed, link, smooth, eps)
-    for index, value in held:
-        fits["free"][:, index], fits["trial"][:, index] = 0.0, value
-    if sample.n >= WARM_START_FROM:
-        _warm_start(sample, fits, link)
-    if sample.n >= ONE_PASS_FROM:
-        tolerance *= 1000  # an error far under the fit's own, and a full pass is saved
-    return iterate(sample, fits, link, tolerance)
-
-
-def _warm_start(sample: Sample, fits: Array, link: int) -> None:
-    """Move the fits' starting points to the fits of a subsample, itself started the same way."""
-    few = sample.thinned(17, run=32 if sample.n < 1 << 22 else 256)  # runs spare cache misses
-    rough = fits.copy()
-    # A subsample may be separable where the whole is not.
-    rough["targets"] = np.clip(rough["targets"], 1 / few.n, 1 - 1 / few.n)
-    if few.n >= WARM_START_FROM:
-        _warm_start(few, rough, link)
-    iterate(few, rough, link, few.n**-0.25)
-    found = rough["status"] == newton.CONVERGED
-    for field in ("trial", "centre"):
-        fits[field][found] = rough[field][found]
-
-
-def choose_eps(sample: Sample, surveyed: Array, link: int, smooth: int, eps: float | None) -> Array:
-    """The clamp for each model: as given; by likelihood if it has a 0 or 1; else out of the way."""
-    if link == newton.IDENTITY:
-        return _NO_CLAMP
-    if eps is not None:
-        return np.full(sample.n_rows, check_clamp(eps))
-    chosen = np.empty(sample.n_rows)
-    for row, own in enumerate(surveyed):
-        low, high = value_range(own)
-        if low > 0.0 and high < 1.0:
-            chosen[row] = max(min(CLAMPS[-1], low, 1.0 - high), SMALLEST_EPS)
-        else:
-            chosen[row] = _likeliest_eps(sample.row(row), own[None], link, smooth)
-    return chosen
-
-
-def _likeliest_eps(sample: Sample, surveyed: Array, link: int, smooth: int) -> float:
-    cells = scan(_odds_cells.odds_cells, sample, _odds_cells.CELLS_WIDTH, cost=2)
-    y, p, w = map(frozen, _odds_cells.occupied_cells(cells[0]))
-    coarse = Sample().replace(y=y, p=p, w=w, n=p.shape[1], n_rows=len(CLAMPS))
-    # Every clamp is judged against the same targets.
-    smooth = newton.ALWAYS if smooth == newton.IF_UNBOUNDED else smooth
-    fits = iterate(coarse, start(coarse, surveyed, link, smooth, CLAMPS), link, 1e-3)
-    loss = np.where(fits["status"] == newton.CONVERGED, fits["loss"], np.inf)
-    if loss.min() == np.inf:
-        return float(CLAMPS[-1])
-    return float(CLAMPS[np.argmax(loss <= loss.min() * (1 + 1e-6))])
-
-
-def prepare(
-    sample: Sample, link: int, smooth: int, eps: float | None
-) -> tuple[Sample, Array, Array]:
-    """The sample converted and checked, its survey, and each model's clamp."""
-    sample = sample.for_passes()
-    surveyed = survey(sample)
-    return sample, surveyed, choose_eps(sample, surveyed, link, smooth, eps)
+def least_loss(losses: Array) -> int:
+    """Which of CLAMPS to take: the widest of those that only rounding tells from the best."""
+    return int(np.argmax(losses <= losses.min() * (1 + 1e-6)))
 
 
 def require_converged(sample: Sample, fits: Array, cure: str) -> None:
     """Raise, with the cause, unless every fit has converged."""
     for row, status in enumerate(fits["status"].tolist()):
-        if status == newton.STALLED:
+        if status == logistic.STALLED:
             raise ValueError(
                 f"the fit did not converge{sample.which(row)}: the scores or weights span too "
                 "many orders of magnitude; rescale them or drop the outliers"
             )
-        if status != newton.CONVERGED:
+        if status != logistic.CONVERGED:
             cause = (
                 "y_true holds one class only"
-                if status == newton.ONE_CLASS
+                if status == logistic.ONE_CLASS
                 else "the scores separate the two classes perfectly"
             )
             raise ValueError(f"no finite fit exists{sample.which(row)}: {cause}{cure}")

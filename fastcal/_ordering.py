@@ -59,12 +59,13 @@ def _sort_rows(keys: Array) -> None:
     """Sort in place. Threads take whole rows, or the two sides of a partitioned one."""
     if keys.size < 2 * SORT_SHARE:
         return keys.sort()
-    n_threads = min(count_threads(), keys.size // SORT_SHARE)
+    cost = 16 * keys.size
+    n_threads = min(count_threads(cost), keys.size // SORT_SHARE)
     parts = np.array_split(keys, min(n_threads, len(keys)))
     while 2 * len(parts) <= n_threads:
-        launch_calls([partial(part.partition, part.shape[1] // 2) for part in parts])
+        launch_calls([partial(part.partition, part.shape[1] // 2) for part in parts], cost)
         parts = [side for part in parts for side in np.split(part, [part.shape[1] // 2], axis=1)]
-    launch_calls([part.sort for part in parts])
+    launch_calls([part.sort for part in parts], cost)
 
 
 def _finish_settling(ordered: Ordered, row: int, surveyed: Array) -> None:

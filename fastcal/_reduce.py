@@ -7,13 +7,13 @@ import numpy as np
 from fastcal._inputs import Sample
 from fastcal._inputs.containers import BLOCK
 from fastcal.kernels._jit import Array
-from fastcal.kernels._launcher import CHUNK, PARALLEL_COST, count_chunks, launch
-from fastcal.kernels._scan import Reducer
+from fastcal.kernels._launcher import count_chunks, launch
+from fastcal.kernels._scan import CLEAN, Reducer
 
 MAX_SUMS = 1 << 28
 """The most sums that one call may ask for, over all its models: 2 GiB."""
 
-_PARTIAL_SUMS = 1 << 17  # how many may wait to be merged
+_PARTIAL_SUMS = 1 << 18  # how many may wait to be merged
 
 
 def merge(reducer: Reducer, parts: Array) -> Array:
@@ -28,26 +28,55 @@ def scan(
     reducer: Reducer, sample: Sample, width: int, settings: Any = None, cost: int = 1
 ) -> Array:
     """A row of ``width`` unchecked sums for each model. ``cost`` is the work for one value."""
-    n_rows = sample.n_rows
+    return reduce(reducer, sample, width, settings, cost, check=False)
+
+
+def reduce(
+    reducer: Reducer, sample: Sample, width: int, settings: Any = None, cost: int = 1,
+    check: bool = True,
+) -> Array:  # fmt: skip
+    """As `scan`, raising if the input turns out to be bad."""
+    n_rows, n = sample.n_rows, sample.n
     if n_rows * width > MAX_SUMS:
         raise ValueError(f"{n_rows:,} models with {width:,} sums each is too many for one call")
     if sample.lazy:
-        return _scan_chunks(reducer, sample, width, settings)
-    if (n := sample.n) <= CHUNK and sample.ready:
-        sums = np.empty((n_rows, width))
-        job = sample.y, sample.p, sample.w, sample.domain, CHUNK, sums, settings
-        if n_rows * n * cost < PARALLEL_COST:
-            reducer.work(0, n_rows, *job)
+        sums = _scan_chunks(reducer, sample, width, settings)
+    else:
+        # Chunks depend on the sizes alone and merge in order, so any blocks give the same bits.
+        chunk = sample.chunk if 4 * width < sample.chunk else _wide_chunk(n, width)
+        n_chunks = -(-n // chunk)
+        if not sample.ready or (n_chunks > 1 and n_rows * n_chunks * width > _PARTIAL_SUMS):
+            sums = _scan_blocks(reducer, sample, width, settings, cost, chunk)
         else:
-            launch(reducer.work, n_rows, n_rows * n * cost, *job)
-        return sums
+            sums = np.empty((n_rows * n_chunks, width))
+            job = sample.y, sample.p, sample.w, sample.domain, chunk, sums, settings
+            if len(sums) == 1:
+                status = reducer.work(0, 1, *job)
+            else:
+                status = launch(reducer.work, len(sums), n_rows * n * cost + sums.size, *job)
+            if n_chunks > 1:
+                sums = merge(reducer, sums.reshape(n_rows, n_chunks, width))
+            # Pieces whose weights are within the limit can add up to more.
+            check &= status != CLEAN or (n_chunks > 1 and sample.w is not None)
+    if check:
+        sample.check(sums)
+    return sums
 
-    # Chunks depend on the width alone and merge in order, so blocks of any size give the same bits.
-    chunk = max(sample.chunk, min(1 << (16 * width).bit_length(), 1 << 20))
-    per_block = _PARTIAL_SUMS // width if sample.ready else BLOCK // chunk
-    step = chunk * max(per_block // n_rows, 2 if sample.ready else 1)
-    total = None
-    for start in range(0, n, step):
+
+def _wide_chunk(n: int, width: int) -> int:
+    """Enough rows to repay clearing and merging their sums; more, if there are plenty."""
+    return min(1 << min(max(n // 16, 4 * width), 16 * width).bit_length(), 1 << 20)
+
+
+def _scan_blocks(
+    reducer: Reducer, sample: Sample, width: int, settings: Any, cost: int, chunk: int
+) -> Array:
+    n_rows, total = sample.n_rows, None
+    room = (_PARTIAL_SUMS // width if sample.ready else BLOCK // chunk) // n_rows
+    step = chunk << max(
+        room.bit_length() - 1, int(sample.ready)
+    )  # a power of two shares out evenly
+    for start in range(0, sample.n, step):
         y, p, w = sample.block(start, start + step)
         size = p.shape[1]
         parts = np.empty((n_rows, count_chunks(size, chunk), width))
@@ -77,12 +106,3 @@ def _scan_chunk(reducer: Reducer, width: int, settings: Any, chunk: Sample) -> A
 
 def _merge_chunks(reducer: Reducer, parts: list[Array]) -> Array:
     return merge(reducer, np.stack(parts, axis=1))
-
-
-def reduce(
-    reducer: Reducer, sample: Sample, width: int, settings: Any = None, cost: int = 1
-) -> Array:
-    """As `scan`, raising if the input turns out to be bad."""
-    sums = scan(reducer, sample, width, settings, cost)
-    sample.check(sums)
-    return sums

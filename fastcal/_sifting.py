@@ -133,7 +133,7 @@ def sift(
     Pooled rows stand at their mean score if ``means``, and otherwise at any score among them.
     """
     n_buckets = min(n_buckets, MAX_BUCKETS)
-    examples = sample.thinned(max(sample.n // _EXAMPLES, 32) | 1).p[0].astype(np.float64)
+    examples = sample.examples(max(sample.n // _EXAMPLES, 32) | 1)
     examples = examples[(examples >= low) & (examples <= high)]
     chart = draw_chart(examples, low, high, n_buckets)
     if sample.lazy or sample.n >= _SPLITTABLE_FROM:

@@ -10,7 +10,7 @@ from fastcal._inputs.options import check_clamp, check_flag, check_number, omits
 from fastcal.kernels._jit import Array, Kernel
 from fastcal.kernels._launcher import launch
 from fastcal.kernels._mean_pool import ARITHMETIC, GEOMETRIC, LOGIT, mean_pool
-from fastcal.kernels._scan import INVALID, MISSING
+from fastcal.kernels._scan import CLEAN, HAS_MISSING
 from fastcal.kernels._trimmed_pool import trimmed_pool
 from fastcal.kernels._vector import TILE
 
@@ -24,15 +24,17 @@ def _pool(
     models, omit = Models(P, model_axis), omits_missing(nan_policy)
     if weights is not None:
         weights = models.read_weights(weights)
+    if work is trimmed_pool and (len(models.rows) < 3 or settings[0] * len(models.rows) < 1):
+        work, settings = mean_pool, (ARITHMETIC, 0.0)  # nothing is cut, so nothing need be sorted
     if work is mean_pool:
         settings += (weights,)
-    out, faults = np.empty(models.shape), np.zeros(2, np.int8)
+    out, status = np.empty(models.shape), CLEAN
     flat = out if out.ndim == 1 else out.reshape(-1)
     for start, block, offsets in models.blocks():
         n = block.shape[1]
-        job = block, offsets, flat[start : start + n], faults, *settings
-        launch(work, -(-n // TILE), n * len(models.rows), *job)
-    if faults[INVALID] or (faults[MISSING] and not omit):
+        job = block, offsets, flat[start : start + n], *settings
+        status = max(status, launch(work, -(-n // TILE), n * len(models.rows), *job))
+    if status > (HAS_MISSING if omit else CLEAN):
         models.explain(omit, weights)
     if normalize is not False and check_flag("normalize", normalize):
         _normalize(out)

@@ -158,7 +158,7 @@ class Accumulator:
         bins, width = (n_bins, closed == "right", sample.dropped_bits), histogram_width(n_bins)
         logits = sample.domain == LOGITS
         as_given = sample.replace(domain=RANKS) if logits else sample
-        sums = scan(stream, as_given, width + GRID + 2, (*bins, eps, logits), 6)
+        sums = scan(stream, as_given, width + GRID + 2, (*bins, logits, eps), 6)
         sample.check(sums, allow_empty=True)
         if weight_kind != "sampling":
             return sums

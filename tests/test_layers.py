@@ -16,6 +16,7 @@ LAYERS = [
     {"uncertainty", "decisions", "streaming", "grouping", "multiclass"},
     {"metrics", "pooling", "calibrators"},
     {"_logistic", "_elementwise", "_folds"},
+    {"_coarse"},
     {"_ordering"},
     {"_sifting"},
     {"_reduce"},

@@ -233,15 +233,14 @@ def _as_matrix(values: Array, start: int, stop: int) -> Matrix:
 def _measure(
     matrix: Matrix, y: Array, logits: bool, what: int, eps: float, depth: int
 ) -> tuple[Array, Array, int]:
-    """Each row's verdict and measures, and how many pieces hold a faulty row."""
+    """Each row's verdict and measures, and a status that is 0 unless a row is faulty."""
     data, by_class, start, stop = matrix
     size, n_classes = stop - start, data.shape[0 if by_class else 1]
     step = tile_rows(n_classes, by_class)
     found, out = np.empty(size, np.uint8), np.empty((depth, size))
-    faults = np.empty(count_chunks(size, step), np.intp)
-    job = matrix, step, y, logits, what, eps, found, out, faults
-    launch(rows.measure_rows, len(faults), size * (n_classes + 4), *job)
-    return found, out, int(np.count_nonzero(faults))
+    job = matrix, step, y, logits, what, eps, found, out
+    status = launch(rows.measure_rows, count_chunks(size, step), size * (n_classes + 4), *job)
+    return found, out, status
 
 
 def _spread(matrix: Matrix, out: Array, at: int) -> None:

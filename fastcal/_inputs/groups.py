@@ -170,7 +170,8 @@ def _greatest(values: Array) -> int:
     if len(values) < HASH_FROM:
         return int(values.item(values.argmax()))  # sooner than max, which is slow to start
     n_parts = min(count_threads(), count_chunks(len(values), 16 * HASH_FROM))
-    return int(max(launch_calls([part.max for part in np.array_split(values, n_parts)])))
+    calls = [part.max for part in np.array_split(values, n_parts)]
+    return int(max(launch_calls(calls, len(values))))
 
 
 def _read_objects(items: list[Any]) -> Slots:

@@ -1,7 +1,6 @@
 """Outcomes, predictions and weights, lined up as kernels take them."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,11 +13,13 @@ from fastcal._inputs.containers import (
 )
 from fastcal._inputs.labels import NamedLabels, as_outcomes
 from fastcal.kernels._jit import Array
-from fastcal.kernels._launcher import CHUNK, launch_calls
+from fastcal.kernels._launcher import CHUNK
 from fastcal.kernels._scan import (
     INVALID,
+    LEAST_TOTAL,
     LOGITS,
     MISSING,
+    MOST_TOTAL,
     PROBABILITIES,
     SAW_MINUS_ONE,
     SAW_ZERO,
@@ -63,7 +64,7 @@ class Sample:
     chunk = CHUNK
     """The fewest columns in a piece of a scan."""
     lazy = False
-    """Whether the rows lie in Dask's chunks. Only `fold` and `thinned` can then reach them."""
+    """Whether the rows lie in Dask's chunks. Only `fold` and `examples` can then reach them."""
     first_position = 0
     """Where a chunk begins in the whole input, for messages."""
     labels: NamedLabels | None = None
@@ -130,21 +131,9 @@ class Sample:
         )
         return self.replace(y=y, p=p, w=w, dropped_bits=bits, n_rows=1, shape=(), names=None)
 
-    def thinned(self, step: int, run: int = 1) -> "Sample":
-        """A copy of every ``step``-th run of columns of a converted sample."""
-        period = step * run
-        whole = self.n - self.n % period
-
-        def thin(array: Array) -> Array:
-            runs = array[:, :whole].reshape(len(array), -1, period)[:, :, :run]
-            thinned = np.empty((len(array), runs[0].size + min(run, self.n - whole)), array.dtype)
-            thinned[:, : runs[0].size].reshape(runs.shape)[...] = runs
-            thinned[:, runs[0].size :] = array[:, whole : whole + run]
-            return frozen(thinned)
-
-        calls = [partial(thin, array) for array in (self.y, self.p, self.w) if array is not None]
-        y, p, *w = launch_calls(calls) if self.n > 8 * BLOCK else [call() for call in calls]
-        return self.replace(y=y, p=p, w=w[0] if w else None, n=p.shape[1])
+    def examples(self, step: int) -> Array:
+        """Every ``step``-th value of a converted sample's first model."""
+        return self.p[0, ::step].astype(FLOAT64)
 
     def result(self, values: Array) -> Any:
         """One value or array per row, in the batch's shape; a lone number is a Python float."""
@@ -171,7 +160,7 @@ class Sample:
             self._explain()
         if header[SAW_ZERO] and header[SAW_MINUS_ONE]:
             raise ValueError("y_true mixes -1 and 0; outcomes must be 0/1, bool or -1/1")
-        if header[TOTAL] > 1e150 or 0 < least < 1e-150:
+        if header[TOTAL] > MOST_TOTAL or 0 < least < LEAST_TOTAL:
             raise ValueError("sample_weight must sum to between 1e-150 and 1e150; rescale it")
         if least == 0 and not allow_empty:
             row = int(sums[:, TOTAL].argmin())

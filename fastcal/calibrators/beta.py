@@ -6,14 +6,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastcal import _logistic
-from fastcal._inputs import Sample, read
+from fastcal._inputs import read
 from fastcal._inputs.options import SMALLEST_EPS
+from fastcal._logistic import Regression, require_converged
 from fastcal._records import Values, record
 from fastcal.calibrators._binary import BinaryCalibrator, layout_of, saved_parameters
 from fastcal.kernels import _curves
-from fastcal.kernels import _logistic as newton
 from fastcal.kernels._jit import Array, Kernel
+from fastcal.kernels._logistic import BETA, CONVERGED
+from fastcal.kernels._newton import ALWAYS, IF_UNBOUNDED
 from fastcal.kernels._scan import PROBABILITIES
 
 # The best monotone fit is the free one, or else lies where a, b or both are zero.
@@ -46,16 +47,16 @@ class BetaCalibrator(BinaryCalibrator):
 
 
 def _monotone_loss(fits: Array) -> Array:
-    usable = (fits["status"] == newton.CONVERGED) & (fits["result"][:, 1:].min(axis=1) >= 0)
+    usable = (fits["status"] == CONVERGED) & (fits["result"][:, 1:].min(axis=1) >= 0)
     return np.where(usable, fits["loss"], np.inf)
 
 
-def _monotone_fits(sample: Sample, surveyed: Array, smooth: int, clamp: Array) -> Array:
-    fits = _logistic.solve(sample, surveyed, newton.BETA, smooth, clamp)
+def _monotone_fits(regression: Regression, smooth: int) -> Array:
+    fits = regression.solve(smooth)
     pending = _monotone_loss(fits) == np.inf
     for held in _FACES if pending.any() else ():
-        face = _logistic.solve(sample, surveyed, newton.BETA, smooth, clamp, held)
-        stalled = pending & (face["status"] != newton.CONVERGED)
+        face = regression.solve(smooth, held)
+        stalled = pending & (face["status"] != CONVERGED)
         better = stalled | (pending & (_monotone_loss(face) < _monotone_loss(fits)))
         fits[better], pending = face[better], pending & ~stalled
     return fits
@@ -94,11 +95,11 @@ def fit_beta(
     """
     sample = read(y_true, y_prob, sample_weight, axis, pos_label, nan_policy).converted()
     sample.logit_cure = "turn them into probabilities first"
-    sample, surveyed, clamp = _logistic.prepare(sample, newton.BETA, newton.IF_UNBOUNDED, eps)
-    fits = _monotone_fits(sample, surveyed, newton.IF_UNBOUNDED, clamp)
+    regression = Regression(sample, BETA, IF_UNBOUNDED, eps)
+    fits = _monotone_fits(regression, IF_UNBOUNDED)
     # Rounding can tie scores in one feature alone, which then separates the classes.
-    if (stalled := fits["status"] != newton.CONVERGED).any():
-        fits[stalled] = _monotone_fits(sample, surveyed, newton.ALWAYS, clamp)[stalled]
-    _logistic.require_converged(sample, fits, "")
+    if (stalled := fits["status"] != CONVERGED).any():
+        fits[stalled] = _monotone_fits(regression, ALWAYS)[stalled]
+    require_converged(sample, fits, "")
     c, a, b = map(sample.result, fits["result"].T)
     return BetaCalibrator(a, b, c, sample.result(fits["eps"]), **layout_of(sample))

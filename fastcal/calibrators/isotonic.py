@@ -32,7 +32,8 @@ class IsotonicCalibrator(BinaryCalibrator):
 
     @cached_property
     def _curve(self) -> tuple[Kernel, Any, int]:
-        return _curves.interpolate, knot_settings(self.x, self.y), RANKS
+        knots, levels, guide = knot_settings(self.x, self.y)
+        return _curves.interpolate, (knots, _curves.draw_lines(knots, levels), guide), RANKS
 
     @classmethod
     def _restore(cls, saved: dict[str, Any]) -> Self:

@@ -6,14 +6,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastcal import _logistic
 from fastcal._inputs import read
 from fastcal._inputs.options import SMALLEST_EPS, check_choice, check_flag
+from fastcal._logistic import Regression, require_converged
 from fastcal._records import Values, record
 from fastcal.calibrators._binary import BinaryCalibrator, layout_of, saved_parameters
 from fastcal.kernels import _curves
-from fastcal.kernels import _logistic as newton
 from fastcal.kernels._jit import Kernel
+from fastcal.kernels._logistic import IDENTITY, LOGIT
+from fastcal.kernels._newton import ALWAYS, NEVER
 from fastcal.kernels._scan import PROBABILITIES, SCORES
 
 _TRANSFORMS = ("logit", "identity")
@@ -82,17 +83,14 @@ def fit_platt(
     array([0.25, 0.5 , 0.75])
     """
     check_choice("transform", transform, _TRANSFORMS)
-    link, domain = (
-        (newton.LOGIT, PROBABILITIES) if transform == "logit" else (newton.IDENTITY, SCORES)
-    )
-    if eps is not None and link == newton.IDENTITY:
+    link, domain = (LOGIT, PROBABILITIES) if transform == "logit" else (IDENTITY, SCORES)
+    if eps is not None and link == IDENTITY:
         raise ValueError('eps clamps a probability before its logit, so it needs transform="logit"')
-    targets = newton.ALWAYS if check_flag("smooth", smooth) else newton.NEVER
+    targets = ALWAYS if check_flag("smooth", smooth) else NEVER
     sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, domain)
     sample.logit_cure = 'pass transform="identity"'
-    sample, surveyed, clamp = _logistic.prepare(sample, link, targets, eps)
-    fits = _logistic.solve(sample, surveyed, link, targets, clamp)
-    _logistic.require_converged(sample, fits, "; smooth=True always gives one")
+    fits = Regression(sample, link, targets, eps).solve(targets)
+    require_converged(sample, fits, "; smooth=True always gives one")
     result = fits["result"]
     slope, intercept, clamp = map(sample.result, (result[:, 1], result[:, 0], fits["eps"]))
     return PlattCalibrator(slope, intercept, transform, clamp, **layout_of(sample))

@@ -11,8 +11,8 @@ from fastcal._inputs.sample import frozen
 from fastcal.decisions._stakes import Stakes, check_stakes, read_stakes
 from fastcal.kernels._decide import CHOSEN, CONTESTED, OUTRANKED, appraise, choose, sift, spend
 from fastcal.kernels._jit import Array
-from fastcal.kernels._launcher import CHUNK, count_chunks, launch
-from fastcal.kernels._scan import PROBABILITIES
+from fastcal.kernels._launcher import count_chunks, launch
+from fastcal.kernels._scan import CLEAN, PROBABILITIES
 
 BRACKET_FROM = 1 << 13
 """From this many cases, a subsample shows roughly where a budget runs out."""
@@ -73,14 +73,13 @@ def decide(
 
 
 def _decide(p: Array, stakes: Stakes, budget: float | None, omit: bool, which: str = "") -> Array:
-    n, unsound = len(p), np.zeros(1, np.bool_)
-    if budget is not None:
-        act = _ration(p, stakes, budget, unsound)
-    elif n <= CHUNK:
-        choose(0, 1, p, *stakes, act := np.empty(n, np.bool_), unsound)
+    n = len(p)
+    act = np.empty(n, np.bool_)
+    if budget is None:
+        status = launch(choose, count_chunks(n), n, p, *stakes, act)
     else:
-        launch(choose, count_chunks(n), n // 2, p, *stakes, act := np.empty(n, np.bool_), unsound)
-    if unsound[0]:
+        status = _ration(p, stakes, budget, act)
+    if status != CLEAN:
         faults.check_values(
             p, "y_prob", PROBABILITIES, omit, lambda mask: f"position {mask.argmax()}{which}",
             "turn them into probabilities first",
@@ -89,12 +88,12 @@ def _decide(p: Array, stakes: Stakes, budget: float | None, omit: bool, which: s
     return act
 
 
-def _ration(p: Array, stakes: Stakes, budget: float, unsound: Array) -> Array:
+def _ration(p: Array, stakes: Stakes, budget: float, act: Array) -> int:
     """Rank only the cases near where the budget runs out. A wrong guess costs time alone."""
     n, n_pieces = len(p), count_chunks(len(p))
     low, high = _bracket(p, stakes, budget) if n >= BRACKET_FROM else (0.0, math.inf)
-    marks, spent = np.empty(n, np.uint8), np.empty(n_pieces)
-    launch(sift, n_pieces, n, p, *stakes, low, high, marks, spent, unsound)
+    marks, spent = act.view(np.uint8), np.empty(n_pieces)
+    status = launch(sift, n_pieces, 2 * n, p, *stakes, low, high, marks, spent)
     left = budget - sum(spent.tolist())
     if left < 0:
         marks[marks == CHOSEN], left = CONTESTED, budget
@@ -103,7 +102,8 @@ def _ration(p: Array, stakes: Stakes, budget: float, unsound: Array) -> Array:
     if low > 0 and np.any(affordable := stakes[1] <= np.float64(left)):
         cases = ((marks == OUTRANKED) & affordable).nonzero()[0]
         spend(cases, appraise(cases, p, *stakes), left, marks)
-    return np.equal(marks, CHOSEN, out=marks.view(np.bool_))
+    np.equal(marks, CHOSEN, out=act)
+    return status
 
 
 def _bracket(p: Array, stakes: Stakes, budget: float) -> tuple[float, float]:

@@ -6,17 +6,15 @@ import numpy as np
 
 from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import as_integers
-from fastcal.kernels._scan import reducer
+from fastcal.kernels._scan import Context, reducer
 from fastcal.kernels._search import locate
 from fastcal.kernels._vector import add_pair, weight_at
 
 
 @helper
-def _fold_between(
-    y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
-) -> None:
-    (edges, guide), places = settings, as_integers(scratch)
-    locate(edges, guide, row % edges.shape[0], p, places)
+def _fold_between(y: Array, p: Array, w: Any, sums: Array, context: Context) -> None:
+    (edges, guide), places = context.settings, as_integers(context.spare[0])
+    locate(edges, guide, context.row % edges.shape[0], p, places)
     for i in range(p.size):
         add_pair(sums, 2 * places[i], weight_at(w, i) * (1.0 - y[i]), weight_at(w, i) * y[i])
 

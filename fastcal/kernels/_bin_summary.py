@@ -7,7 +7,7 @@ import numpy as np
 
 from fastcal.kernels._histogram import CELLS, SQUARED_ERROR, SQUARED_PROB
 from fastcal.kernels._jit import Array, inline, kernel
-from fastcal.kernels._memory import floats
+from fastcal.kernels._memory import floats, part
 from fastcal.kernels._scan import TOTAL
 from fastcal.kernels._vector import larger, square
 
@@ -40,27 +40,43 @@ def _effective_size(sums: Array, squares: Any, row: int, index: int) -> float:
     return square(count) / (negative + positive)
 
 
+@inline
+def _mean_gap(sums: Array) -> float:
+    gaps = 0.0
+    for at in range(CELLS, sums.size, 4):
+        gaps += abs(sums[at + 2] - (sums[at + 1] + sums[at + 3]))
+    return gaps / sums[TOTAL]
+
+
+@kernel
+def mean_gaps(sums: Array) -> Array:
+    """The ECE alone of each row of sums, which needs no division by bin."""
+    errors = floats(sums.shape[0])
+    for row in range(sums.shape[0]):
+        errors[row] = _mean_gap(part(sums, row, 0, sums.shape[1]))
+    return errors
+
+
 @kernel
 def summarise(sums: Array, min_count: float, squares: Any) -> Array:
     """One row of ECE, MCE, ... for each row of sums. MCE is NaN if no bin has ``min_count``."""
     n_bins = (sums.shape[1] - CELLS) // 4
     summary = floats((sums.shape[0], SUMMARY_WIDTH))
     for row in range(sums.shape[0]):
-        own, total = sums[row], sums[row, TOTAL]
+        own, total = part(sums, row, 0, sums.shape[1]), sums[row, TOTAL]
         events = non_events = event_prob = 0.0
         for at in range(CELLS, own.size, 4):
             non_events += own[at]
             events += own[at + 2]
             event_prob += own[at + 3]
         rate = events / (events + non_events)
-        ece = reliability = resolution = debiased = 0.0
+        reliability = resolution = debiased = 0.0
         variance, covariance, mce = own[SQUARED_PROB] / total, event_prob / total, -1.0
         for index in range(n_bins):
             count, mean_prob, frequency = _bin(own, index)
             if count == 0.0:
                 continue
             share, gap = count / total, abs(frequency - mean_prob)
-            ece += share * gap
             if count >= min_count and gap > mce:
                 mce = gap
             reliability += share * square(gap)
@@ -70,8 +86,8 @@ def summarise(sums: Array, min_count: float, squares: Any) -> Array:
             size = _effective_size(sums, squares, row, index)
             if size > 1.0 + 1e-9:
                 debiased += share * (square(gap) - frequency * (1.0 - frequency) / (size - 1.0))
-        out = summary[row]
-        out[ECE], out[MCE] = ece, mce if mce >= 0.0 else np.nan
+        out = part(summary, row, 0, SUMMARY_WIDTH)
+        out[ECE], out[MCE] = _mean_gap(own), mce if mce >= 0.0 else np.nan
         out[BRIER], out[UNCERTAINTY] = own[SQUARED_ERROR] / total, rate * (1.0 - rate)
         out[RELIABILITY], out[RESOLUTION] = reliability, resolution
         out[VARIANCE], out[COVARIANCE] = larger(variance, 0.0), 2.0 * covariance

@@ -18,16 +18,15 @@ from fastcal.kernels._class_sweep import (
     count_classes,
     cut,
     entry,
-    make_scratch,
     sweeper,
-    upright,
 )
 from fastcal.kernels._elementary import decay, log, log_normal
-from fastcal.kernels._jit import Array, helper, kernel, summing_helper
+from fastcal.kernels._jit import Array, helper, inline, kernel, signed, summing_helper
+from fastcal.kernels._lanes import sum_lanes, top_lane
 from fastcal.kernels._memory import borrowed, floats, integers
 from fastcal.kernels._row_sums import is_rounded, sum_tolerance
-from fastcal.kernels._scan import HEADER, reducer
-from fastcal.kernels._vector import clip, highest, larger, multiply_add, smaller, weight_at
+from fastcal.kernels._scan import CLEAN, HEADER, SUSPECT, Context, reducer
+from fastcal.kernels._vector import clip, larger, multiply_add, smaller, weight_at, where
 
 # What is measured. ENDS is the greatest value, then, given room, the true class's and the least.
 CONFIDENCE, LOG_LOSS, BRIER, ENDS = range(4)
@@ -40,31 +39,36 @@ NO_LABEL = -(2**63)
 
 MEAN_WIDTH = HEADER + 1
 
-_TOP, _MINUS_LOW, _SUM, _EXTRA = FIRST, SECOND, THIRD, FOURTH
+_TOP, _LOW, _SUM, _EXTRA = FIRST, SECOND, THIRD, FOURTH
 
 
-@summing_helper
-def _tally(held: State, x: float, own: float, settings: Any) -> State:
-    # NaN spoils the two ends, but shows in the sum, and such a row's ends are never used.
-    top, minus_low, total, ties = held
-    return highest(top, x), highest(minus_low, -x), total + x, ties + (1.0 if x == own else 0.0)
+@inline
+def _tally(held: State, x: Any, own: Any, settings: Any) -> State:
+    # The two ends pass over NaN, which shows in the sum.
+    top, low, total, ties = held
+    return larger(x, top), smaller(x, low), total + x, ties + where(x == own, 1.0, 0.0)
 
 
-@summing_helper
-def _square(held: State, x: float, own: float, settings: Any) -> State:
-    top, minus_low, total, squares = held
-    return highest(top, x), highest(minus_low, -x), total + x, squares + x * x
+@inline
+def _square(held: State, x: Any, own: Any, settings: Any) -> State:
+    top, low, total, squares = held
+    return larger(x, top), smaller(x, low), total + x, multiply_add(x, x, squares)
 
 
-@summing_helper
-def _exponentiate(held: State, z: float, top: float, settings: Any) -> State:
+@inline
+def _merge_ends(held: State) -> State:
+    return top_lane(held[0]), -top_lane(-held[1]), sum_lanes(held[2]), sum_lanes(held[3])
+
+
+@inline
+def _exponentiate(held: State, z: Any, top: Any, settings: Any) -> State:
     term = decay(z - top)
-    return held[0] + term, held[1] + term * term, 0.0, 0.0
+    return held[0] + term, multiply_add(term, term, held[1]), held[2], held[3]
 
 
-_sweep_ties = sweeper(_tally, (-np.inf, -np.inf, 0.0, 0.0))
-_sweep_squares = sweeper(_square, (-np.inf, -np.inf, 0.0, 0.0))
-_sweep_exponentials = sweeper(_exponentiate, (0.0, 0.0, 0.0, 0.0))
+_sweep_ties = sweeper(_tally, (-np.inf, np.inf, 0.0, 0.0), _merge_ends)
+_sweep_squares = sweeper(_square, (-np.inf, np.inf, 0.0, 0.0), _merge_ends)
+_sweep_exponentials = sweeper(_exponentiate)
 
 
 @helper
@@ -104,7 +108,7 @@ def _judge(state: Array, y: Array, n_classes: int, logits: bool, ranks: bool, fo
     for i in range(found.size):
         top, total = state[_TOP + i], state[_SUM + i]
         as_logits = (total == total) & (abs(top) < np.inf)
-        in_range = (top <= 1.0) & (state[_MINUS_LOW + i] <= 0.0)
+        in_range = (top <= 1.0) & (state[_LOW + i] >= 0.0)
         ordinary = as_logits if logits else in_range & (abs(total - 1.0) <= tolerance)
         correct = state[ARGUMENT + i] == top
         tied = ranks & correct & (state[_EXTRA + i] > 1.0)
@@ -146,18 +150,18 @@ def _from_logits(tile: Matrix, state: Array, what: int, eps: float, out: Array) 
 @kernel
 def measure_rows(
     first: int, last: int, matrix: Matrix, rows: int, y: Array, logits: bool, what: int,
-    eps: float, found: Array, out: Array, faults: Array,
-) -> None:  # fmt: skip
-    """Fill a column of ``out`` and a verdict for each row, and count each piece's faulty rows.
+    eps: float, found: Array, out: Array,
+) -> int:  # fmt: skip
+    """Fill a column of ``out`` and a verdict for each row, and give their status.
 
     A faulty row measures NaN. Where ``y`` is empty, every label is 0.
     """
-    n_classes, scratch = count_classes(matrix), make_scratch(matrix)
+    n_classes = count_classes(matrix)
     state, row = floats(STATE_SIZE), floats(n_classes)
-    zeros = integers(0 if y.size else ROWS)
+    zeros, status = integers(0 if y.size else ROWS), signed(CLEAN)
     matrix, y, found, out = borrowed((matrix, y, found, out))
     for piece in range(first, last):
-        tile = upright(cut(matrix, piece, rows), scratch)
+        tile = cut(matrix, piece, rows)
         data, by_class, start, stop = tile
         at, size = piece * rows, stop - start
         labels, verdicts = y[at : at + size] if y.size else zeros, found[at : at + size]
@@ -171,29 +175,27 @@ def measure_rows(
         doubts = _judge(state, labels, n_classes, logits, what == CONFIDENCE, verdicts)
         if what == ENDS or (what == CONFIDENCE and not logits):
             for depth in range(len(out)):
-                target, source = out[depth, at:], state[(_TOP, ARGUMENT, _MINUS_LOW)[depth] :]
+                target, source = out[depth, at:], state[(_TOP, ARGUMENT, _LOW)[depth] :]
                 for i in range(size):
-                    target[i] = -source[i] if depth == 2 else source[i]
+                    target[i] = source[i]
         elif logits:
             _from_logits(tile, state, what, eps, out[0, at : at + size])
         else:
             _from_probabilities(state, what, eps, out[0, at : at + size])
-        faults[piece] = 0
         for i in range(size if doubts else 0):
             if verdicts[i] == INCOMPLETE:
                 for k in range(n_classes):
                     row[k] = entry(data, by_class, start + i, k)
                 verdicts[i] = _examine(row, labels[i], logits)
                 if verdicts[i] > CORRECT:
-                    faults[piece] += 1
+                    status = SUSPECT
                     for depth in range(len(out)):
                         out[depth, at + i] = np.nan
+    return status
 
 
 @summing_helper
-def _fold_mean(
-    y: Array, values: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
-) -> None:
+def _fold_mean(y: Array, values: Array, w: Any, sums: Array, context: Context) -> None:
     total = 0.0
     for i in range(values.size):
         total += weight_at(w, i) * values[i]

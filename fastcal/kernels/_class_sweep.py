@@ -1,4 +1,4 @@
-"""Folds each row of an (n, classes) matrix into four numbers, in vector loops in any layout.
+"""Folds each row of an (n, classes) matrix into four numbers, in lanes, in either layout.
 
 A matrix is ``(data, by_class, start, stop)``: rows ``start`` to ``stop`` of C-contiguous ``data``,
 which has one row for each class if ``by_class``. That way C and Fortran order share their code.
@@ -8,17 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, Kernel, helper, inline, summing_helper
+from fastcal.kernels._access import first_lanes, load, load_some, prefetch, store, trail
+from fastcal.kernels._jit import Array, Kernel, helper, inline
+from fastcal.kernels._lanes import LANES, sum_lanes
+from fastcal.kernels._memory import borrowed, part
+from fastcal.kernels._models import TOGETHER
 from fastcal.kernels._scan import named_after
-from fastcal.kernels._vector import smaller
+from fastcal.kernels._vector import smaller, where
 
 Matrix = tuple[Array, bool, int, int]
-State = tuple[float, float, float, float]
+State = tuple[Any, Any, Any, Any]
 
 ROWS = 512
 """The most rows in a tile."""
 WIDE = 32
-"""From this many classes a vector loop runs along a row; with fewer, across rows."""
+"""From this many classes lanes run along a row; with fewer, across rows."""
+
+_AHEAD = 512  # values
 
 # One flat array holds four numbers and an argument for each row of a tile. The padding keeps them
 # from competing for the same cache sets.
@@ -46,7 +52,7 @@ def entry(data: Array, by_class: bool, row: int, column: int) -> float:
 def cut(matrix: Matrix, piece: int, rows: int) -> Matrix:
     """One piece of a matrix that is cut every ``rows`` rows."""
     data, by_class, start, stop = matrix
-    return data, by_class, start + piece * rows, smaller(start + (piece + 1) * rows, stop)
+    return borrowed(data), by_class, start + piece * rows, smaller(start + (piece + 1) * rows, stop)
 
 
 @helper
@@ -60,60 +66,72 @@ def transpose(source: Array, rows: Any, columns: Any, target: Array, corner: Any
 
 
 @inline
-def make_scratch(matrix: Matrix) -> Array:
-    """Room for `upright`."""
-    narrow = not matrix[1] and count_classes(matrix) < WIDE
-    return np.empty((count_classes(matrix) if narrow else 0, ROWS + 16), matrix[0].dtype)
+def _get(state: Array, at: int) -> State:
+    first, second = load(state, FIRST + at), load(state, SECOND + at)
+    return first, second, load(state, THIRD + at), load(state, FOURTH + at)
 
 
 @inline
-def upright(tile: Matrix, scratch: Array) -> Matrix:
-    """The tile, copied class by class to ``scratch`` if its rows are too short to vectorise."""
-    data, by_class, start, stop = tile
-    if len(scratch):
-        transpose(data, (start, stop), (0, len(scratch)), scratch, (0, 0))
-        data, by_class, start, stop = scratch, True, 0, stop - start
-    return data, by_class, start, stop
+def _put(state: Array, at: int, held: State) -> None:
+    store(state, FIRST + at, held[0])
+    store(state, SECOND + at, held[1])
+    store(state, THIRD + at, held[2])
+    store(state, FOURTH + at, held[3])
 
 
 @inline
-def _get(state: Array, i: int) -> State:
-    return state[FIRST + i], state[SECOND + i], state[THIRD + i], state[FOURTH + i]
+def _repeat(numbers: State) -> State:
+    return load(numbers[0], 0), load(numbers[1], 0), load(numbers[2], 0), load(numbers[3], 0)
 
 
 @inline
-def _put(state: Array, i: int, held: State) -> None:
-    state[FIRST + i], state[SECOND + i], state[THIRD + i], state[FOURTH + i] = held
+def _update_some(left: int, new: State, old: State) -> State:
+    inside = first_lanes(left)
+    first, second = where(inside, new[0], old[0]), where(inside, new[1], old[1])
+    return first, second, where(inside, new[2], old[2]), where(inside, new[3], old[3])
 
 
-def sweeper(step: Kernel, initial: State) -> Kernel:
+@inline
+def _sum_each(held: State) -> State:
+    return sum_lanes(held[0]), sum_lanes(held[1]), sum_lanes(held[2]), sum_lanes(held[3])
+
+
+def sweeper(step: Kernel, initial: State = (0.0,) * 4, merge: Kernel = _sum_each) -> Kernel:
     """Make ``sweep(tile, state, settings)``, which folds every row of a tile into ``state``.
 
-    ``step(held, value, argument, settings)`` gives the four numbers after one more value.
+    ``step(held, value, argument, settings)`` gives lanes of the four numbers after one more value.
+    ``merge(held)`` gives a row's numbers, where each lane has taken a share of its values.
     """
 
     def sweep(tile: Matrix, state: Array, settings: Any) -> None:
         data, by_class, start, stop = tile
-        if not by_class:
-            for i in range(stop - start):
-                held, row, argument = initial, np.uint64(start + i), state[ARGUMENT + i]
-                for k in range(data.shape[1]):
-                    held = step(held, np.float64(data[row, k]), argument, settings)
-                _put(state, i, held)
+        n, n_classes = stop - start, count_classes(tile)
+        if not by_class and n_classes >= WIDE:
+            for i in range(n):
+                row, held = part(data, start + i, 0, n_classes), _repeat(initial)
+                argument = load(state[ARGUMENT + i], 0)
+                for at in range(0, n_classes, LANES):
+                    prefetch(trail(row), at + _AHEAD)
+                    left = n_classes - at
+                    new = step(held, load_some(row, at, left, 0.0), argument, settings)
+                    held = new if left >= LANES else _update_some(left, new, held)
+                state[FIRST + i], state[SECOND + i], state[THIRD + i], state[FOURTH + i] = merge(
+                    held
+                )
             return
-        for i in range(stop - start):
-            _put(state, i, initial)
-        for quad in range(len(data) >> 2):  # four classes for each load and store of the state
-            for i in range(stop - start):
-                held, row, argument = _get(state, i), np.uint64(start + i), state[ARGUMENT + i]
-                held = step(held, np.float64(data[4 * quad, row]), argument, settings)
-                held = step(held, np.float64(data[4 * quad + 1, row]), argument, settings)
-                held = step(held, np.float64(data[4 * quad + 2, row]), argument, settings)
-                held = step(held, np.float64(data[4 * quad + 3, row]), argument, settings)
-                _put(state, i, held)
-        for k in range(len(data) & -4, len(data)):
-            for i in range(stop - start):
-                value = np.float64(data[np.uint64(k), np.uint64(start + i)])
-                _put(state, i, step(_get(state, i), value, state[ARGUMENT + i], settings))
+        together = TOGETHER if by_class else n_classes
+        for head in range(0, n_classes, together):
+            for at in range(0, n, LANES):
+                held, argument = (
+                    _get(state, at) if head else _repeat(initial),
+                    load(state, ARGUMENT + at),
+                )
+                for k in range(head, smaller(head + together, n_classes)):
+                    if by_class:
+                        value = load_some(part(data, k, start, stop), at, n - at, 0.0)
+                    else:
+                        value = load_some(part(data.T, k, start, stop), at, n - at, 0.0)
+                    held = step(held, value, argument, settings)
+                _put(state, at, held)
 
-    return summing_helper(named_after(step, sweep))
+    return helper(named_after(step, sweep))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastcal.kernels._elementary import clamped_pair, log_normal, logit, sigmoid
-from fastcal.kernels._jit import Array, helper
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._map import mapper
-from fastcal.kernels._memory import as_integers
+from fastcal.kernels._memory import as_integers, floats
 from fastcal.kernels._search import Guide, locate
 from fastcal.kernels._vector import larger, multiply_add, smaller
 
@@ -36,17 +36,35 @@ def _scale_odds(p: Array, out: Array, factor: float, row: int) -> None:
         out[i] = p[i] * factor / (p[i] * factor + (1.0 - p[i]))
 
 
+@kernel
+def draw_lines(knots: Array, levels: Array) -> Array:
+    """For each row and knot, the line to the next: its scale, scaled start, slope and two levels.
+
+    The scale is a power of two that keeps the slope and the distance along the line finite.
+    """
+    n_rows, n = knots.shape
+    lines = floats((n_rows, n, 5))
+    for row in range(n_rows):
+        for left in range(n):
+            right = smaller(left + 1, n - 1)
+            gap = knots[row, right] - knots[row, left]
+            scale = 2.0**600 if 0.0 < gap < 1e-200 else 2.0**-600 if gap > 1e200 else 1.0
+            start, line = knots[row, left] * scale, lines[row, left]
+            slope = (levels[row, right] - levels[row, left]) / (knots[row, right] * scale - start)
+            line[0], line[1], line[2] = scale, start, slope if gap > 0.0 else 0.0
+            line[3], line[4] = levels[row, left], levels[row, right]
+    return lines
+
+
 @helper
 def _interpolate(x: Array, out: Array, settings: tuple[Array, Array, Guide], row: int) -> None:
-    knots, levels, places = settings[0][row], settings[1][row], as_integers(out)
+    lines, places = settings[1][row], as_integers(out)
     locate(settings[0], settings[2], row, x, places)
     for i in range(x.size):
-        left, right = np.uint64(places[i]), np.uint64(smaller(places[i] + 1, knots.size - 1))
-        run, gap = x[i] - knots[left], knots[right] - knots[left]
-        if gap == np.inf:
-            run, gap = x[i] / 2.0 - knots[left] / 2.0, knots[right] / 2.0 - knots[left] / 2.0
-        part = smaller(larger(run / gap, 0.0), 1.0)
-        out[i] = smaller(levels[left] + part * (levels[right] - levels[left]), levels[right])
+        k = np.uint64(places[i])
+        run, level = multiply_add(x[i], lines[k, 0], -lines[k, 1]), lines[k, 3]
+        # A slope of 0 times an infinite run is NaN, which leaves the level standing.
+        out[i] = smaller(larger(multiply_add(run, lines[k, 2], level), level), lines[k, 4])
 
 
 @helper
@@ -64,6 +82,6 @@ beta = mapper(_beta)
 scale_odds = mapper(_scale_odds)
 """Settings: the factor."""
 interpolate = mapper(_interpolate)
-"""Settings: knots, their levels and guide. Linear between knots, flat past the ends."""
+"""Settings: knots, their lines and guide. Linear between knots, flat past the ends."""
 look_up = mapper(_look_up)
 """Settings: knots, their levels and guide. Each level holds from its knot to the next."""

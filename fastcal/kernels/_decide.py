@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, kernel, summing_helper
+from fastcal.kernels._access import load_some, store_some
+from fastcal.kernels._jit import Array, inline, kernel, signed
+from fastcal.kernels._lanes import LANES, any_lane, sum_lanes
 from fastcal.kernels._launcher import CHUNK
 from fastcal.kernels._memory import floats
-from fastcal.kernels._scan import LARGEST
-from fastcal.kernels._vector import masked, smaller
+from fastcal.kernels._models import doubtful
+from fastcal.kernels._scan import CLEAN, LARGEST, SUSPECT
+from fastcal.kernels._vector import larger, smaller, where
 
 DECLINED, CHOSEN, CONTESTED, OUTRANKED = range(4)
 
@@ -23,60 +26,62 @@ def stake_at(stake: Any, i: int) -> float:
 
 
 @inline
-def expected_return(p: float, value: Any, success_rate: Any, i: int) -> float:
-    """What acting on case ``i`` brings in on average, before its cost."""
-    return np.float64(p) * stake_at(value, i) * stake_at(success_rate, i)
+def expected_return(p: Any, value: Any, success_rate: Any) -> Any:
+    """What acting brings in on average, before its cost."""
+    return p * value * success_rate
 
 
 @inline
-def _is_sound(p: float, value: Any, cost: Any, success_rate: Any, i: int) -> bool:
-    price, rate = stake_at(cost, i), stake_at(success_rate, i)
-    finite = (abs(stake_at(value, i)) <= LARGEST) & (price >= 0.0) & (price <= LARGEST)
-    return finite & (p >= 0.0) & (p <= 1.0) & (rate >= 0.0) & (rate <= 1.0)
+def _doubt(stake: Any, lanes: Any, most: float) -> Any:
+    """As `doubtful`. A single number has been checked already."""
+    if isinstance(stake, float):
+        return 0
+    else:
+        return doubtful(lanes, most)
+
+
+@inline
+def _weigh(p: Array, value: Any, cost: Any, success_rate: Any, at: int, left: int) -> Any:
+    """Lanes of cases' expected return and cost, and of doubt about what they were made from."""
+    chance, worth = load_some(p, at, left, 0.0), load_some(value, at, left, 0.0)
+    price, rate = load_some(cost, at, left, 0.0), load_some(success_rate, at, left, 0.0)
+    doubt = doubtful(chance, 1.0) | _doubt(value, abs(worth), LARGEST)
+    doubt |= _doubt(cost, price, LARGEST) | _doubt(success_rate, rate, 1.0)
+    return expected_return(chance, worth, rate), price, doubt
 
 
 @kernel
 def choose(
-    first: int, last: int, p: Array, value: Any, cost: Any, success_rate: Any, act: Array,
-    unsound: Array,
-) -> None:  # fmt: skip
-    """Mark the cases that pay. Set ``unsound[0]`` if anything is missing or out of range."""
-    sound = True
-    for i in range(np.uint64(first * CHUNK), np.uint64(min(last * CHUNK, p.size))):
-        sound &= _is_sound(p[i], value, cost, success_rate, i)
-        act[i] = expected_return(p[i], value, success_rate, i) > stake_at(cost, i)
-    if not sound:
-        unsound[0] = True
+    first: int, last: int, p: Array, value: Any, cost: Any, success_rate: Any, act: Array
+) -> int:
+    """Mark the cases that pay, and give their status."""
+    stop, doubts = smaller(last * CHUNK, p.size), 0
+    for at in range(first * CHUNK, stop, LANES):
+        gross, price, doubt = _weigh(p, value, cost, success_rate, at, stop - at)
+        store_some(act, at, stop - at, gross > price)
+        doubts |= doubt
+    return signed(SUSPECT if any_lane(doubts) < 0 else CLEAN)
 
 
 @kernel
 def sift(
     first: int, last: int, p: Array, value: Any, cost: Any, success_rate: Any, low: float,
-    high: float, marks: Array, spent: Array, unsound: Array,
-) -> None:  # fmt: skip
+    high: float, marks: Array, spent: Array,
+) -> int:  # fmt: skip
     """As `choose`, but a case that pays is marked by its return per cost: chosen above ``high``,
     outranked below ``low`` and contested between. Each piece totals the cost of those chosen."""
     # Products spare a division. Widened, so that their rounding cannot part cases tied at a limit.
-    low, high = low * (1.0 - 1e-9), high * (1.0 + 1e-9)
+    low, high, doubts = low * (1.0 - 1e-9), high * (1.0 + 1e-9), 0
     for piece in range(first, last):
-        start, stop = np.uint64(piece * CHUNK), np.uint64(min((piece + 1) * CHUNK, p.size))
-        sound = True
-        for i in range(start, stop):
-            sound &= _is_sound(p[i], value, cost, success_rate, i)
-            gross, price = expected_return(p[i], value, success_rate, i), stake_at(cost, i)
-            mark = CONTESTED + np.int64(gross < low * price) - np.int64(gross > high * price)
-            marks[i] = mark if gross > price else DECLINED
-        spent[piece] = _cost_of_chosen(marks, cost, start, stop)
-        if not sound:
-            unsound[0] = True
-
-
-@summing_helper
-def _cost_of_chosen(marks: Array, cost: Any, start: int, stop: int) -> float:
-    total = 0.0
-    for i in range(start, stop):
-        total += masked(stake_at(cost, i), marks[i] == CHOSEN)
-    return total
+        stop, total = smaller((piece + 1) * CHUNK, p.size), 0.0
+        for at in range(piece * CHUNK, stop, LANES):
+            gross, price, doubt = _weigh(p, value, cost, success_rate, at, stop - at)
+            mark = CONTESTED + where(gross < low * price, 1, 0) - where(gross > high * price, 1, 0)
+            store_some(marks, at, stop - at, where(gross > price, mark, DECLINED))
+            total += where(gross > larger(high * price, price), price, 0.0)
+            doubts |= doubt
+        spent[piece] = sum_lanes(total)
+    return signed(SUSPECT if any_lane(doubts) < 0 else CLEAN)
 
 
 @kernel
@@ -85,7 +90,8 @@ def appraise(cases: Array, p: Array, value: Any, cost: Any, success_rate: Any) -
     table = floats((2, cases.size))
     for k, i in enumerate(cases):
         table[1, k] = stake_at(cost, i)
-        table[0, k] = expected_return(p[i], value, success_rate, i) / table[1, k]
+        gross = expected_return(np.float64(p[i]), stake_at(value, i), stake_at(success_rate, i))
+        table[0, k] = gross / table[1, k]
     return table
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from fastcal.kernels._elementary import log
 from fastcal.kernels._histogram import bin_index
 from fastcal.kernels._jit import Array, helper, inline, kernel
-from fastcal.kernels._memory import borrowed, floats, integers
-from fastcal.kernels._scan import counts, load_tile, part, tile_weights
+from fastcal.kernels._memory import borrowed, floats, integers, part, tiles, unless_none
+from fastcal.kernels._scan import counts, load_tile
 from fastcal.kernels._vector import TILE, add_pair, clip, larger, smaller, square, weight_at
 
 # What is measured: the mean of a loss, or a norm of the gaps in bins.
@@ -55,14 +55,14 @@ def sum_groups(
     From `CELLS` on, these hold a weight and a weighted loss or gap for each slot and bin.
     Settings: ``(measure, n_bins, closed_right, dropped_bits, eps)``, with one bin for a loss.
     """
-    tile, slots = floats((3, TILE + 8)), integers(TILE)
+    tile, slots = tiles(3), integers(TILE)
     y, p, w, index, sums = borrowed((y, p, w, index, sums))
     n_slots = (sums.shape[1] - CELLS) // (2 * settings[1])
     for piece in range(first, last):
         stop, own = smaller((piece + 1) * chunk, index.size), sums[piece]
         for at in range(piece * chunk, stop, TILE):
             end, keys = smaller(at + TILE, stop), index[at:]
-            labels, values, given = y[0, at:end], p[0, at:end], part(w, 0, at, end)
+            labels, values, given = part(y, 0, at, end), part(p, 0, at, end), part(w, 0, at, end)
             n = load_tile(labels, values, given, domain, tile, own)
             if n == end - at:
                 for i in range(n):
@@ -72,7 +72,7 @@ def sum_groups(
                 for i in range(end - at):
                     slots[kept] = _slot(keys[i], base, n_slots)
                     kept += counts(labels[i], values[i], weight_at(given, i))
-            weights = tile_weights(w, tile, n)
+            weights = unless_none(w, part(tile, 2, 0, n))
             _add_tile(tile[0, :n], tile[1, :n], weights, slots, settings, own[CELLS:])
 
 

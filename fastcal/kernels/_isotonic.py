@@ -3,10 +3,9 @@
 import numpy as np
 
 from fastcal.kernels._jit import Array, helper, inline, kernel
-from fastcal.kernels._memory import floats, integers
+from fastcal.kernels._memory import floats, integers, part
 from fastcal.kernels._order import Ordered, count_present
 from fastcal.kernels._pav import pool_violators
-from fastcal.kernels._scan import part
 from fastcal.kernels._survey import platt_targets
 from fastcal.kernels._vector import clip, larger, smaller, weight_at
 

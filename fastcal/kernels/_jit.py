@@ -19,7 +19,13 @@ Kernel = Any  # a Numba dispatcher
 signed: Any = np.int64
 """A cast whose result mixes with ``int``, in type checking as it does in compiled code."""
 
-_ALWAYS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_ALWAYS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": True,
+    "forceinline": False,
+}
 _REORDER = {"reassoc", "contract", "nsz"}
 
 
@@ -39,17 +45,17 @@ kernel = _decorator(fastmath=False)
 summing_kernel = _decorator(fastmath=_REORDER)
 """May reorder sums, so that they vectorise. NaN and infinity keep their meaning."""
 
-helper = _decorator(fastmath=False, no_cpython_wrapper=True)
-summing_helper = _decorator(fastmath=_REORDER, no_cpython_wrapper=True)
-"""The same two for what only kernels call. They compile sooner, and Python cannot call them."""
+_HELPER = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
 
-INLINE = {
-    "error_model": "numpy",
-    "fastmath": False,
-    "forceinline": True,
-    "no_cpython_wrapper": True,
-}
-inline = _decorator(cached=False, **INLINE)
-"""A strict helper for other kernels' inner loops. Python cannot call it."""
+helper = _decorator(fastmath=False, **_HELPER)
+summing_helper = _decorator(fastmath=_REORDER, **_HELPER)
+"""The same two for what only kernels call; Python cannot.
+
+They count no references, which makes them quicker to compile and to call. So they cannot allocate,
+and may return no array but a borrowed one.
+"""
+
+inline = _decorator(cached=False, fastmath=False, **_HELPER)
+"""A `helper` that is too small to be worth a file in the cache."""
 
 driver = _decorator(fastmath=False, parallel=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._jit import Array, inline, kernel
 from fastcal.kernels._memory import integers
 from fastcal.kernels._vector import clip, shift_right, smaller
 
@@ -30,7 +30,7 @@ def _same(words: Array, a: int, b: int) -> bool:
     return differences == 0
 
 
-@helper
+@kernel
 def _number_rows(
     words: Array, row: int, n: int, bits: int, codes: Array, firsts: Array
 ) -> tuple[int, int]:

@@ -2,10 +2,12 @@
 
 A job is a serial kernel ``work(first, last, *arguments)`` that handles pieces ``first`` to
 ``last - 1`` and writes each piece's result to its own slot. The input's size alone decides what
-the pieces are, so the bits do not depend on how they are shared out.
+the pieces are, so the bits do not depend on how they are shared out. A job may return a status: a
+whole number that is larger the worse its input was.
 """
 
 import ctypes
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,13 +15,14 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import prange, types
+from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from fastcal.kernels._jit import Kernel, driver, inline, kernel
 from fastcal.kernels._memory import borrow
-from fastcal.kernels._serial import claim_threads
 from fastcal.kernels._serial import count_threads as count_threads
+from fastcal.kernels._serial import launch_lock, note_delay
 from fastcal.kernels._vector import smaller
 
 PARALLEL_COST = 1 << 17
@@ -28,6 +31,7 @@ PARALLEL_COST = 1 << 17
 CHUNK = 1 << 14
 """Values in one piece of a long row."""
 
+_FAILED = 1 << 62  # the status of a kernel that raised
 _TASK = ir.FunctionType(cgutils.intp_t, [cgutils.intp_t] * 3)
 _CALLBACK = ctypes.CFUNCTYPE(*[ctypes.c_ssize_t] * 4)
 _addresses: dict[Any, int] = {}
@@ -50,15 +54,16 @@ def _bind(typing_context: Any, address: Any, job: Any) -> Any:
         task.linkage = "internal"
         body = ir.IRBuilder(task.append_basic_block())
         target, held = cgutils.unpack_tuple(body, body.load(body.inttoptr(task.args[0], data.type)))
-        kernel_type = context.call_conv.get_function_type(types.none, argument_types)
-        status, _ = context.call_conv.call_function(
+        # A kernel that returns None leaves 0 in the place of its result.
+        kernel_type = context.call_conv.get_function_type(types.intp, argument_types)
+        status, result = context.call_conv.call_function(
             body,
             body.inttoptr(target, kernel_type.as_pointer()),
-            types.none,
+            types.intp,
             argument_types,
             [*task.args[1:], *cgutils.unpack_tuple(body, held)],
         )
-        body.ret(body.zext(status.is_error, cgutils.intp_t))
+        body.ret(body.select(status.is_error, cgutils.intp_t(_FAILED), result))
         addresses = [builder.ptrtoint(pointer, cgutils.intp_t) for pointer in (task, data)]
         return context.make_tuple(builder, signature.return_type, addresses)
 
@@ -67,7 +72,7 @@ def _bind(typing_context: Any, address: Any, job: Any) -> Any:
 
 @intrinsic
 def _run(typing_context: Any, task: Any, data: Any, first: Any, last: Any) -> Any:
-    """Run a task made by `_bind`; 1 if its kernel raised."""
+    """Run a task made by `_bind`, and give its status."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.call(builder.inttoptr(values[0], _TASK.as_pointer()), values[1:])
@@ -75,52 +80,85 @@ def _run(typing_context: Any, task: Any, data: Any, first: Any, last: Any) -> An
     return types.intp(types.intp, types.intp, types.intp, types.intp), generate
 
 
+@intrinsic
+def _ticks(typing_context: Any) -> Any:
+    """The processor's clock, in its own units; 0 where it has none."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        clock_type = ir.FunctionType(ir.IntType(64), [])
+        clock = cgutils.get_or_insert_function(builder.module, clock_type, "llvm.readcyclecounter")
+        return builder.call(clock, [])
+
+    return types.int64(), generate
+
+
+@inline
+def _run_timed(task: int, data: int, first: int, last: int) -> tuple[int, int]:
+    began = _ticks()
+    return _run(task, data, first, last), _ticks() - began
+
+
 @driver
-def _drive(task: int, data: int, n_pieces: int, n_threads: int) -> int:
+def _drive(task: int, data: int, n_pieces: int, n_threads: int) -> tuple[int, float]:
+    """The worst status, and the share of the time that one thread alone would have saved."""
     # Calling by address keeps kernels out of this function: it compiles once, and the threads run
     # the very machine code that the serial path runs.
-    failures = 0
+    worst, busy, began = 0, 0, _ticks()
     for thread in prange(n_threads):
         share = np.intp(thread) * n_pieces
-        failures += _run(task, data, share // n_threads, (share + n_pieces) // n_threads)
-    return failures
+        status, ticks = _run_timed(task, data, share // n_threads, (share + n_pieces) // n_threads)
+        worst = max(worst, status)
+        busy += ticks
+    return worst, 1.0 - busy / (_ticks() - began)
 
 
 @kernel
-def _spread(address: int, n_pieces: int, n_threads: int, job: tuple[Any, ...]) -> int:
+def _spread(address: int, job: tuple[Any, ...], n_pieces: int, n_threads: int) -> tuple[int, float]:
     task, data = _bind(address, job)
     return _drive(task, data, n_pieces, n_threads)
 
 
-def _form(value: Any) -> Any:
-    """What decides an argument's Numba type; much quicker than `numba.typeof`."""
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.ndim, value.flags.num
-    return (type(value), *map(_form, value)) if isinstance(value, tuple) else type(value)
-
-
 def _address(work: Kernel, arguments: tuple[Any, ...]) -> int:
-    key = work, _form(arguments)
+    key = work, compute_fingerprint(arguments)  # far quicker than `numba.typeof`
     if key not in _addresses:
         signature = tuple(map(numba.typeof, (0, 0, *arguments)))
         work.compile(signature)
         compiled = work.overloads[signature]
+        assert compiled.signature.return_type in (types.none, types.intp)
         _addresses[key] = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
     return _addresses[key]
 
 
-def launch(work: Kernel, n_pieces: int, cost: int, *arguments: Any) -> None:
-    """Run ``work`` on every piece: on all threads where that is safe and worth ``cost``."""
+def _on_threads(start: Kernel, task: int, data: Any, n_pieces: int, cost: int) -> int | None:
+    """The status of ``start``, or None if the pieces should stay on this thread."""
+    n_threads, lock = min(n_pieces, count_threads(cost)), launch_lock()
+    if n_threads == 1 or not lock.acquire(blocking=False):
+        return None
+    try:
+        n_compiled, began = len(start.overloads), time.perf_counter()
+        status, wasted = start(task, data, n_pieces, n_threads)
+    finally:
+        lock.release()
+    if wasted > 0.0 and len(start.overloads) == n_compiled:
+        note_delay(wasted * (time.perf_counter() - began))
+    return status
+
+
+def launch(work: Kernel, n_pieces: int, cost: int, *arguments: Any) -> int:
+    """Run ``work`` on every piece, and give the worst status.
+
+    It runs on all threads where that is safe and worth ``cost``.
+    """
     if cost >= PARALLEL_COST and n_pieces > 1:
-        with claim_threads(n_pieces) as n_threads:
-            if n_threads > 1:
-                if _spread(_address(work, arguments), n_pieces, n_threads, arguments):
-                    raise MemoryError(f"{work.__name__} failed on a thread")
-                return
-    work(0, n_pieces, *arguments)
+        status = _on_threads(_spread, _address(work, arguments), arguments, n_pieces, cost)
+        if status == _FAILED:
+            raise MemoryError(f"{work.__name__} failed on a thread")
+        if status is not None:
+            return status
+    return work(0, n_pieces, *arguments) or 0
 
 
-def launch_calls(calls: Sequence[Callable[[], Any]]) -> list[Any]:
+def launch_calls(calls: Sequence[Callable[[], Any]], cost: int) -> list[Any]:
     """The results of Python calls that release the GIL, such as NumPy's sorts, run side by side.
 
     They borrow Numba's threads: others would have to compete with those while they spin.
@@ -135,11 +173,12 @@ def launch_calls(calls: Sequence[Callable[[], Any]]) -> list[Any]:
                 outcomes[index] = None, error
         return 0
 
-    with claim_threads(len(calls)) as n_threads:
-        if n_threads == 1:
-            return [call() for call in calls]
-        callback = _CALLBACK(task)
-        _drive(ctypes.cast(callback, ctypes.c_void_p).value, 0, len(calls), n_threads)
+    if cost < PARALLEL_COST or len(calls) == 1:
+        return [call() for call in calls]
+    callback = _CALLBACK(task)
+    address: Any = ctypes.cast(callback, ctypes.c_void_p).value
+    if _on_threads(_drive, address, 0, len(calls), cost) is None:
+        return [call() for call in calls]
     for index in range(len(calls)):
         # Only Ctrl-C, arriving between calls, can leave one unmade.
         if error := outcomes.get(index, (None, KeyboardInterrupt()))[1]:

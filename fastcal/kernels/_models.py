@@ -6,11 +6,18 @@ each model's distance from it in bytes: separate arrays are then pooled without 
 
 from typing import Any
 
+import numpy as np
 from numba.extending import intrinsic
 
-from fastcal.kernels._jit import Array, helper, inline
-from fastcal.kernels._scan import INVALID, MISSING
-from fastcal.kernels._vector import to_bits
+from fastcal.kernels._access import load_some
+from fastcal.kernels._jit import Array, helper, inline, signed
+from fastcal.kernels._lanes import LANES, any_lane
+from fastcal.kernels._memory import part
+from fastcal.kernels._scan import CLEAN, HAS_MISSING, SUSPECT
+from fastcal.kernels._vector import to_bits, where
+
+TOGETHER = 8
+"""This many models are read side by side: memory serves several streams faster than one."""
 
 
 @intrinsic
@@ -19,7 +26,6 @@ def _moved(typing_context: Any, array: Any, offset: Any) -> Any:
         view = context.make_array(array)(context, builder, values[0])
         address = builder.add(builder.ptrtoint(view.data, values[1].type), values[1])
         view.data = builder.inttoptr(address, view.data.type)
-        context.nrt.incref(builder, array, values[0])
         return view._getvalue()
 
     return array(array, offset), generate
@@ -32,9 +38,10 @@ def count_models(P: Array, offsets: Any) -> int:
 
 
 @inline
-def model_part(P: Array, offsets: Any, model: int, start: int, stop: int) -> Array:
-    """One model's predictions for a stretch of cases."""
-    return P[model, start:stop] if offsets is None else _moved(P[0, start:stop], offsets[model])
+def load_model(P: Array, offsets: Any, model: int, at: int, left: int) -> Any:
+    """Lanes of one model's predictions from case ``at``; zeros beyond the ``left`` that remain."""
+    distance = model * P.strides[0] if offsets is None else offsets[np.uint64(model)]
+    return load_some(_moved(part(P, 0, 0, P.shape[1]), distance), at, left, 0.0)
 
 
 @inline
@@ -44,19 +51,17 @@ def is_probability(value: float) -> bool:
 
 
 @inline
-def doubtful(value: float) -> int:
-    """Negative for whatever is not a probability, and for minus zero. Quicker than comparing."""
-    return to_bits(value) | (to_bits(1.0) - to_bits(value))
+def doubtful(value: Any, most: float) -> Any:
+    """Negative for what is not from 0 to ``most``, and for minus zero. Quicker than comparing."""
+    return to_bits(value) | (to_bits(most) - to_bits(value))
 
 
 @helper
-def note_faults(values: Array, weight: float, faults: Array) -> None:
-    """Set ``faults[MISSING]`` or ``faults[INVALID]``. Threads may race, as all write the same."""
-    missing = valid = 0
-    for i in range(values.size):
-        missing += values[i] != values[i]
-        valid += is_probability(values[i])
-    if weight > 0.0 and missing and not faults[MISSING]:
-        faults[MISSING] = 1
-    if weight > 0.0 and missing + valid < values.size:
-        faults[INVALID] = 1
+def examine(P: Array, offsets: Any, model: int, start: int, stop: int) -> int:
+    """The status of a stretch of one model's predictions."""
+    missing = outside = 0
+    for at in range(start, stop, LANES):
+        value = load_model(P, offsets, model, at, stop - at)
+        missing |= where(value == value, 0, 1)
+        outside |= where(value < 0.0, 1, 0) | where(value > 1.0, 1, 0)
+    return signed(SUSPECT if any_lane(outside) else HAS_MISSING if any_lane(missing) else CLEAN)

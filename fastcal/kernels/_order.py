@@ -12,7 +12,8 @@ from numba.cpython.unsafe.numbers import leading_zeros
 
 from fastcal.kernels._jit import Array, helper, inline, kernel
 from fastcal.kernels._launcher import CHUNK, locate_piece
-from fastcal.kernels._scan import counts, part
+from fastcal.kernels._memory import part
+from fastcal.kernels._scan import counts
 from fastcal.kernels._survey import value_range
 from fastcal.kernels._vector import (
     from_bits,

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._jit import Array, helper, inline, kernel, signed
-from fastcal.kernels._memory import as_integers, floats, integers
-from fastcal.kernels._scan import part
+from fastcal.kernels._memory import as_integers, part, tiles
 from fastcal.kernels._vector import TILE, larger, multiply_add, smaller, weight_at
 
 _CARRIED = np.array([1.0, 0.0])  # looked up, because a choice between the two becomes a branch
@@ -65,7 +64,8 @@ def pool_violators(values: Array, weights: Any, scores: Any, blocks: tuple[Array
     Rows with equal ``scores`` share a block. A row without weight joins the block after it, and
     at the very end no block at all.
     """
-    tile = sums, masses, ends = floats(TILE + 8), floats(TILE + 8), integers(TILE + 8)
+    work = tiles(3)
+    tile = sums, masses, ends = work[0], work[1], as_integers(work[2])
     top, total, weight = signed(0), 0.0, 0.0  # a literal 0 would compile a callee twice
     for start in range(0, values.size, TILE):
         n = np.uint64(0)

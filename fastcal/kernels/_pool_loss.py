@@ -11,9 +11,9 @@ import numpy as np
 
 from fastcal.kernels._elementary import decay, logit, sum_logs
 from fastcal.kernels._jit import Array, helper, inline, kernel, signed, summing_helper
-from fastcal.kernels._memory import borrowed, floats
+from fastcal.kernels._memory import borrowed, floats, part, unless_none
 from fastcal.kernels._models import is_probability
-from fastcal.kernels._scan import HEADER, PROBABILITIES, load_tile, part, tile_weights
+from fastcal.kernels._scan import HEADER, PROBABILITIES, load_tile
 from fastcal.kernels._vector import TILE, larger, smaller, square, weight_at
 
 # The scale of the pool and its loss. CHECK reads the values and no more. EACH_BRIER puts each
@@ -144,7 +144,7 @@ def _fold_chunk(
         size, given = end - at, part(w, 0, at, end)
         kept = load_tile(y[0, at:end], P[0, at:end], given, PROBABILITIES, tile, sums)
         sums[UNUSABLE] += size - kept
-        row_weights = tile_weights(w, tile, size)
+        row_weights = unless_none(w, part(tile, 2, 0, size))
         if kind == EACH_BRIER:
             for model in range(n_models):
                 _add_own_loss(P[model, at:end], outcomes, row_weights, sums, DERIVATIVES + model)

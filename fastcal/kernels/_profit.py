@@ -6,8 +6,8 @@ import numpy as np
 
 from fastcal.kernels._decide import expected_return, stake_at
 from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._memory import part
 from fastcal.kernels._order import Ordered, count_present
-from fastcal.kernels._scan import part
 from fastcal.kernels._vector import masked, weight_at
 
 BEST_THRESHOLD, BEST_PROFIT, RULE_PROFIT, SUMMARY_WIDTH = range(4)
@@ -47,11 +47,15 @@ def trace_profit(
         for step in range(n):
             i = np.uint64(n - 1 - step)
             case = _case_at(positions, i)
-            price = stake_at(cost, case)
-            gross = expected_return(outcome[i], value, success_rate, case)
+            worth, price, rate = (
+                stake_at(value, case),
+                stake_at(cost, case),
+                stake_at(success_rate, case),
+            )
+            gross = expected_return(np.float64(outcome[i]), worth, rate)
             gain = weight_at(weights, i) * (gross - price)
             profit += gain
-            pays = expected_return(score[i], value, success_rate, case) > price
+            pays = expected_return(score[i], worth, rate) > price
             rule_profit += masked(gain, pays)
             place += np.uint64(score[i] < previous)
             thresholds[place], profits[place], previous = score[i], profit, score[i]

@@ -19,13 +19,11 @@ from fastcal.kernels._logistic import (
     CONVERGED,
     FIT,
     IDENTITY,
-    NEVER,
     PASS_WIDTH,
-    advance,
-    begin,
     line_pass,
 )
 from fastcal.kernels._mean_pool import GEOMETRIC, mean_pool
+from fastcal.kernels._newton import NEVER, advance, begin
 from fastcal.kernels._pav import fit_sequence
 from fastcal.kernels._scan import PROBABILITIES, SCORES
 from fastcal.kernels._survey import SURVEY_WIDTH, survey
@@ -71,15 +69,15 @@ def ece(y: Array, p: Array, n_bins: int) -> float:
 def trimmed_mean(P: Array, proportion: float) -> Array:
     """As `fastcal.trimmed_mean`, for an array of shape (models, cases)."""
     out = np.empty(P.shape[1])
-    trimmed_pool(0, -(-out.size // TILE), P, None, out, np.zeros(2, np.int8), float(proportion))
+    trimmed_pool(0, -(-out.size // TILE), P, None, out, float(proportion))
     return out
 
 
 @kernel
 def geometric_mean(P: Array, eps: float) -> Array:
     """As `fastcal.geometric_mean`, for an array of shape (models, cases)."""
-    out, faults = np.empty(P.shape[1]), np.zeros(2, np.int8)
-    mean_pool(0, -(-out.size // TILE), P, None, out, faults, np.int64(GEOMETRIC), float(eps), None)
+    out = np.empty(P.shape[1])
+    mean_pool(0, -(-out.size // TILE), P, None, out, np.int64(GEOMETRIC), float(eps), None)
     return out
 
 

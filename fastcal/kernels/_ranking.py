@@ -6,7 +6,7 @@ import numpy as np
 
 from fastcal.kernels._jit import Array, kernel, summing_kernel
 from fastcal.kernels._launcher import locate_piece
-from fastcal.kernels._scan import part
+from fastcal.kernels._memory import part
 from fastcal.kernels._vector import larger, masked, weight_at
 
 NON_EVENTS, EVENTS, AREA, AREA_WIDTH = range(4)

@@ -7,20 +7,26 @@ array with fewer rows than the batch repeats, so one row of outcomes serves many
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import overload
 
+from fastcal.kernels._access import Trail, first_lanes, load, load_some, prefetch, store, trail
 from fastcal.kernels._elementary import sigmoid
-from fastcal.kernels._jit import INLINE, Array, Kernel, helper, inline, kernel, summing_helper
+from fastcal.kernels._jit import Array, Kernel, helper, inline, kernel, signed
+from fastcal.kernels._lanes import LANES, sum_lanes
 from fastcal.kernels._launcher import locate_piece
-from fastcal.kernels._memory import as_integers, borrowed, floats
-from fastcal.kernels._vector import TILE, smaller, to_bits, weight_at
+from fastcal.kernels._memory import borrowed, floats, keep_alive, part, tiles, unless_none
+from fastcal.kernels._vector import TILE, smaller, weight_at, where
 
 # What the values are. Logits are turned into probabilities; only RANKS and LOGITS may be infinite.
 PROBABILITIES, LOGITS, SCORES, RANKS = range(4)
 
 # Every row of sums starts with these; the first four are positive once the thing has been seen.
 INVALID, MISSING, SAW_ZERO, SAW_MINUS_ONE, TOTAL, HEADER = range(6)
+
+# A job's status. The last may be a false alarm, which the wrapper's own look at the input settles.
+CLEAN, HAS_MISSING, SUSPECT = range(3)
+
+LEAST_TOTAL, MOST_TOTAL = 1e-150, 1e150
+"""The limits of the total weight, within which its square is finite and not zero."""
 
 LARGEST = float(np.finfo(np.float64).max)
 
@@ -31,18 +37,6 @@ def bounds(domain: int) -> tuple[float, float]:
     if domain == PROBABILITIES:
         return 0.0, 1.0
     return (-LARGEST, LARGEST) if domain == SCORES else (-np.inf, np.inf)
-
-
-def part(array: Any, row: int, start: int, stop: int) -> Any:
-    """A stretch of one row of an array that may repeat, or None for None. For kernels only."""
-
-
-@overload(part, jit_options=INLINE, strict=False)
-def _compile_part(array: Any, row: Any, start: Any, stop: Any) -> Any:
-    # A test for None in the body would give an optional array, to be tested again at every use.
-    if isinstance(array, types.NoneType):
-        return lambda array, row, start, stop: None
-    return lambda array, row, start, stop: array[row % array.shape[0], start:stop]
 
 
 @inline
@@ -66,6 +60,8 @@ def _load_with_care(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: 
         minus_one |= present & (label == -1.0)
         tile[0, kept], tile[1, kept], tile[2, kept] = label > 0.0, value, weight
         kept += present & valid
+    for i in range(kept, (kept + LANES - 1) & -LANES):
+        tile[0, i] = tile[1, i] = tile[2, i] = 0.0
     sums[INVALID] += invalid
     sums[MISSING] += missing
     sums[SAW_ZERO] += zero
@@ -73,56 +69,78 @@ def _load_with_care(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: 
     return kept
 
 
-@summing_helper
+@helper
 def load_tile(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: Array) -> int:
-    """Fill ``tile`` with outcomes, values and weights as float64; return how many rows count."""
+    """Fill ``tile`` with outcomes, values and weights as float64; return how many rows count.
+
+    Zeros follow them, up to whole lanes.
+    """
     low, high = bounds(domain)
-    # Outcomes are written as bits: outside vector code, a choice between floats is a branch.
-    outcomes, values, weights = as_integers(tile[0]), tile[1], tile[2]
+    outcomes, values, weights = tile[0], tile[1], tile[2]
     # Until a -1 turns up the negative label is taken to be 0, which keeps this loop short.
     negative = -1 if sums[SAW_MINUS_ONE] else 0
     n = p.size
-    positives = negatives = good = 0
-    for i in range(n):
-        label, value = y[i], np.float64(p[i])
-        outcomes[i], values[i] = to_bits(1.0) if label == 1 else 0, value
-        positives += label == 1
-        negatives += label == negative
-        good += (value >= low) & (value <= high)
-    if w is not None:
-        for i in range(n):
-            weights[i] = w[i]
-            good -= not (w[i] > 0.0) & (w[i] <= LARGEST)
-    if good == n == positives + negatives:
-        sums[SAW_ZERO] += negatives * (1 + negative)
+    negatives = passed = 0  # counted downwards, as a true comparison is -1 to the processor
+    for at in range(0, n, LANES):
+        label, value = load_some(y, at, n - at, negative), load_some(p, at, n - at, 0.0)
+        store(outcomes, at, where(label == 1, 1.0, 0.0))
+        store(values, at, value)
+        negatives += where(label == negative, -1, 0)
+        passed += (
+            where(label == 1, -1, 0) + where(value >= low, -1, 0) + where(value <= high, -1, 0)
+        )
+        if w is not None:
+            weight = load_some(w, at, n - at, 0.0)
+            store(weights, at, weight)
+            passed += where(weight > 0.0, -1, 0) + where(weight <= LARGEST, -1, 0)
+    padding = -n & (LANES - 1)
+    expected = 3 * (n + padding) + (0 if w is None else 2 * n + padding)
+    if -sum_lanes(passed + negatives) == expected:
+        sums[SAW_ZERO] += (-sum_lanes(negatives) - padding) * (1 + negative)
     else:
         n = _load_with_care(y, p, w, domain, tile, sums)
-    total = 1.0 * n
-    if w is not None:
+    if w is None:
+        sums[TOTAL] += n
+    else:
         total = 0.0
-        for i in range(n):
-            total += weights[i]
-    sums[TOTAL] += total
+        for at in range(0, n, LANES):
+            total += load(weights, at)
+        sums[TOTAL] += sum_lanes(total)
     if domain == LOGITS:
-        for i in range(n):
-            values[i] = sigmoid(values[i])
+        for at in range(0, n, LANES):
+            store(values, at, where(first_lanes(n - at), sigmoid(load(values, at)), 0.0))
     return n
 
 
-def tile_weights(w: Any, tile: Array, n: int) -> Any:
-    """The weights that `load_tile` loaded, or None if ``w`` is None. For kernels only."""
+class Context(NamedTuple):
+    """What a fold is given besides its tile and sums."""
 
-
-@overload(tile_weights, jit_options=INLINE, strict=False)
-def _compile_tile_weights(w: Any, tile: Any, n: Any) -> Any:
-    if isinstance(w, types.NoneType):
-        return lambda w, tile, n: None
-    return lambda w, tile, n: tile[2, :n]
+    settings: Any
+    row: int
+    """Which model of the batch this is."""
+    spare: Array
+    """Two rows of `tiles`, to work in."""
+    scratch: Array
+    """Zeros at first, and kept from tile to tile."""
+    length: int
+    """The number of rows in the piece."""
+    trails: tuple[Trail, Trail, Trail]
+    """Where the tile's outcomes, values and weights came from."""
 
 
 @inline
-def _nothing_to_flush(scratch: Array, sums: Array, settings: Any) -> None:
-    pass
+def look_ahead(context: Context, w: Any, at: int) -> None:
+    """Fetch the lanes a tile further on. In a fold's loop, this hides the wait for memory."""
+    prefetch(context.trails[0], at + TILE)
+    prefetch(context.trails[1], at + TILE)
+    if w is not None:
+        prefetch(context.trails[2], at + TILE)
+
+
+@inline
+def _is_plain(sums: Array) -> bool:
+    flags = sums[INVALID] + sums[MISSING] + sums[SAW_MINUS_ONE]
+    return (flags == 0.0) & (sums[TOTAL] >= LEAST_TOTAL) & (sums[TOTAL] <= MOST_TOTAL)
 
 
 class Reducer(NamedTuple):
@@ -139,31 +157,40 @@ def reducer(
 ) -> Reducer:
     """Make a checked, mergeable kernel out of a function of one clean tile.
 
-    ``fold(outcomes, values, weights, sums, scratch, settings, row)`` adds a tile to ``sums``, which
-    excludes the header. It may overwrite the tile. ``weights`` is None where there are none.
-    ``scratch`` has ``scratch_size(settings)`` zeros, and is kept from tile to tile.
-    ``flush(scratch, sums, settings)`` runs at the end of each piece.
+    ``fold(outcomes, values, weights, sums, context)`` adds a tile to ``sums``, which excludes the
+    header. It may overwrite the tile. ``weights`` is None where there are none. The `Context` has
+    ``scratch_size(settings)`` of scratch, and ``flush(sums, context)`` ends each piece.
     """
-    scratch_size, flush = scratch_size or _one_tile, flush or _nothing_to_flush
 
     def work(
         first: int, last: int, y: Array, p: Array, w: Any, domain: int, chunk: int, sums: Array,
         settings: Any,
-    ) -> None:  # fmt: skip
-        tile, scratch = floats((3, TILE + 8)), floats(scratch_size(settings))
-        y, p, w, sums, settings = borrowed((y, p, w, sums, settings))
+    ) -> int:  # fmt: skip
+        owner = floats(0 if scratch_size is None else scratch_size(settings))
+        scratch, settings = borrowed((owner, settings))
+        tile, spare, width, plain = tiles(3), tiles(2), sums.shape[1], True
         for piece in range(first, last):
             row, start, stop = locate_piece(piece, p.shape[1], chunk)
-            own, labels, values = sums[piece], y[row % y.shape[0]], p[row % p.shape[0]]
-            for slot in range(own.size):
-                own[slot] = 0.0 if slot < own.size - n_peaks else -np.inf
+            header, own = part(sums, piece, 0, width), part(sums, piece, HEADER, width)
+            for slot in range(width):
+                header[slot] = 0.0 if slot < width - n_peaks else -np.inf
             for at in range(start, stop, TILE):
                 end = smaller(at + TILE, stop)
-                given = part(w, row, at, end)
-                n = load_tile(labels[at:end], values[at:end], given, domain, tile, own)
-                weights = tile_weights(w, tile, n)
-                fold(tile[0, :n], tile[1, :n], weights, own[HEADER:], scratch, settings, row)
-            flush(scratch, own[HEADER:], settings)
+                labels, values, given = (
+                    part(y, row, at, end),
+                    part(p, row, at, end),
+                    part(w, row, at, end),
+                )
+                n = load_tile(labels, values, given, domain, tile, header)
+                trails = trail(labels), trail(values), trail(given)
+                context = Context(settings, row, spare, scratch, stop - start, trails)
+                weights = unless_none(w, part(tile, 2, 0, n))
+                fold(part(tile, 0, 0, n), part(tile, 1, 0, n), weights, own, context)
+                if flush is not None and end == stop:
+                    flush(own, context)
+            plain &= _is_plain(header)
+        keep_alive(owner)
+        return signed(CLEAN if plain else SUSPECT)
 
     return Reducer(kernel(named_after(fold, work)), n_peaks)
 
@@ -173,8 +200,3 @@ def named_after(inner: Kernel, outer: Any) -> Any:
     outer.__module__ = inner.__module__
     outer.__name__ = outer.__qualname__ = f"run{inner.__name__}"
     return outer
-
-
-@inline
-def _one_tile(settings: Any) -> int:
-    return TILE

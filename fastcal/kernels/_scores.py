@@ -5,16 +5,14 @@ from typing import Any
 
 from fastcal.kernels._elementary import exp, log_normal, sum_logs
 from fastcal.kernels._jit import Array, summing_helper
-from fastcal.kernels._scan import HEADER, reducer
+from fastcal.kernels._scan import HEADER, Context, reducer
 from fastcal.kernels._vector import clip, larger, square, weight_at
 
 SCORE_WIDTH = HEADER + 1
 
 
 @summing_helper
-def _fold_brier(
-    y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
-) -> None:
+def _fold_brier(y: Array, p: Array, w: Any, sums: Array, context: Context) -> None:
     total = 0.0
     for i in range(p.size):
         total += weight_at(w, i) * square(p[i] - y[i])
@@ -22,18 +20,16 @@ def _fold_brier(
 
 
 @summing_helper
-def _fold_log_loss(
-    y: Array, p: Array, w: Any, sums: Array, scratch: Array, eps: float, row: int
-) -> None:
+def _fold_log_loss(y: Array, p: Array, w: Any, sums: Array, context: Context) -> None:
+    eps = context.settings[-1]
     for i in range(p.size):
         p[i] = clip(p[i] if y[i] > 0.0 else 1.0 - p[i], eps, 1.0 - eps)
     sums[0] -= sum_logs(p, w)
 
 
 @summing_helper
-def _fold_logit_loss(
-    y: Array, z: Array, w: Any, sums: Array, scratch: Array, eps: float, row: int
-) -> None:
+def _fold_logit_loss(y: Array, z: Array, w: Any, sums: Array, context: Context) -> None:
+    eps = context.settings[-1]
     # Straight from the logit: its probability would round to 1 beyond about 37.
     least, most = -math.log1p(-eps), -math.log(eps)
     total = 0.0
@@ -46,6 +42,6 @@ def _fold_logit_loss(
 
 brier = reducer(_fold_brier)
 log_loss = reducer(_fold_log_loss)
-"""Settings: ``eps``."""
+"""Settings: a tuple that ends in ``eps``."""
 logit_loss = reducer(_fold_logit_loss)
-"""Log loss of logits, read as RANKS. Settings: ``eps``."""
+"""Log loss of logits, read as RANKS. Settings: the same."""

@@ -1,8 +1,10 @@
 """Decides when kernels may use Numba's threads, and when they must stay on the caller's."""
 
+import math
 import multiprocessing
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +14,11 @@ import numba
 from fastcal import _IMPORT_PID
 
 _FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC
+
+# Where a core is taken, as by BLAS spinning after its own call, a launch waits some milliseconds
+# for its last thread. After such a stall, short jobs stay serial for long enough to repay it.
+_STALL, _PAUSE = 0.001, 0.05
+_OUTLASTS_A_STALL = 1 << 24
 
 
 def _openmp_started() -> bool:
@@ -35,6 +42,7 @@ def _may_be_forked() -> bool:
 _threads_are_safe = not (_openmp_started() and _may_be_forked())
 _one_at_a_time = threading.Lock()
 _serial_blocks: set[object] = set()
+_paused_until = -math.inf
 
 
 def _after_fork() -> None:
@@ -62,20 +70,19 @@ def serial_kernels() -> Iterator[None]:
         _serial_blocks.discard(block)
 
 
-def count_threads() -> int:
-    """How many threads a launch would use, were they free."""
-    return numba.get_num_threads() if _threads_are_safe and not _serial_blocks else 1
+def note_delay(seconds: float) -> None:
+    """Take note that a launch finished this much later than one thread alone would have."""
+    global _paused_until
+    if seconds > _STALL:
+        _paused_until = time.monotonic() + _PAUSE
 
 
-@contextmanager
-def claim_threads(n_pieces: int) -> Iterator[int]:
-    """How many threads may share the pieces, while the block lasts."""
-    # The workqueue layer aborts when two threads enter it. On any layer, the cores are then busy.
-    lock = _one_at_a_time
-    if not lock.acquire(blocking=False):
-        yield 1
-        return
-    try:
-        yield min(n_pieces, count_threads())
-    finally:
-        lock.release()
+def count_threads(cost: float = math.inf) -> int:
+    """How many threads a launch of this cost would use, were they free."""
+    paused = cost < _OUTLASTS_A_STALL and time.monotonic() < _paused_until
+    return numba.get_num_threads() if _threads_are_safe and not (_serial_blocks or paused) else 1
+
+
+def launch_lock() -> threading.Lock:
+    """Held during a launch. The workqueue layer aborts when two threads enter it."""
+    return _one_at_a_time

@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from fastcal.kernels._jit import Array, inline, kernel, summing_kernel
+from fastcal.kernels._jit import Array, inline, kernel, summing_helper
+from fastcal.kernels._memory import part
 from fastcal.kernels._order import count_present
-from fastcal.kernels._scan import HEADER, part, reducer
+from fastcal.kernels._scan import HEADER, Context, reducer
 from fastcal.kernels._vector import larger, masked, smaller, weight_at
 
 SPIEGELHALTER_WIDTH = HEADER + 2
@@ -13,10 +14,8 @@ SPIEGELHALTER_WIDTH = HEADER + 2
 _OVERSHOOT = 0.5826  # how far a walk's extreme falls short of Brownian motion's, in steps
 
 
-@summing_kernel
-def _fold_spiegelhalter(
-    y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
-) -> None:
+@summing_helper
+def _fold_spiegelhalter(y: Array, p: Array, w: Any, sums: Array, context: Context) -> None:
     excess = variance = 0.0
     for i in range(p.size):
         tilt = 1.0 - 2.0 * p[i]

@@ -41,8 +41,8 @@ def _solve(factor: Array, size: int, x: Array) -> None:
 
 
 @helper
-def _face_step(factor: Array, support: Array, size: int, gradient: Array, work: Array) -> Array:
-    """The step to the least point with this support, whatever its signs."""
+def _face_step(factor: Array, support: Array, size: int, gradient: Array, work: Array) -> None:
+    """Put in ``work[0]`` the step to the least point with this support, whatever its signs."""
     step, unit = work[0], work[1]
     for j in range(size):
         step[j], unit[j] = gradient[support[0]] - gradient[support[j]], 1.0
@@ -53,10 +53,9 @@ def _face_step(factor: Array, support: Array, size: int, gradient: Array, work: 
         excess, whole = excess + step[j], whole + unit[j]
     for j in range(size):
         step[j] -= excess / whole * unit[j]
-    return step
 
 
-@helper
+@kernel
 def _minimise(matrix: Array, linear: Array, x: Array) -> None:
     """Minimise ``x @ matrix @ x / 2 + linear @ x`` from a zeroed ``x``, one model at a time."""
     n = x.size
@@ -64,7 +63,7 @@ def _minimise(matrix: Array, linear: Array, x: Array) -> None:
     for k in range(n):
         if linear[k] + matrix[k, k] / 2 < linear[support[0]] + matrix[support[0], support[0]] / 2:
             support[0] = k
-    x[support[0]], gradient = 1.0, work[2]
+    x[support[0]], step, gradient = 1.0, work[0], work[2]
     size, factored, settled = 1, 0, True
     for _ in range(10 * n + 10):
         for k in range(n):
@@ -78,7 +77,7 @@ def _minimise(matrix: Array, linear: Array, x: Array) -> None:
                 return
             support[size], size = entering, size + 1
         _factorise(matrix, support, factored, size, factor)
-        step = _face_step(factor, support, size, gradient, work)
+        _face_step(factor, support, size, gradient, work)
         fraction, blocking = 1.0, -1
         for j in range(size):
             if x[support[j]] + fraction * step[j] < 0.0:

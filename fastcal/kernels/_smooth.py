@@ -4,28 +4,31 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, kernel
-from fastcal.kernels._scan import HEADER, reducer
-from fastcal.kernels._vector import add_pair, smaller, weight_at
+from fastcal.kernels._jit import Array, helper
+from fastcal.kernels._lanes import LANES
+from fastcal.kernels._memory import as_integers, padded
+from fastcal.kernels._scan import HEADER, Context, look_ahead, reducer
+from fastcal.kernels._vector import ROUNDER, add_pair, smaller, to_bits, weight_at
 
 GRID = 2048
 """The number of steps from 0 to 1."""
 GRID_WIDTH = HEADER + GRID + 1
 
 
-@kernel
-def _fold_residuals(
-    y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
-) -> None:
+@helper
+def _fold_residuals(y: Array, p: Array, w: Any, sums: Array, context: Context) -> None:
     # Each residual is shared between its two nearest points, which keeps its mean position.
-    places = scratch.view(np.int32)
+    y, p, w, places = padded(y), padded(p), padded(w), as_integers(context.spare[0])
     for i in range(p.size):
         residual, left = weight_at(w, i) * (y[i] - p[i]), smaller(np.floor(p[i] * GRID), GRID - 1.0)
-        places[i] = np.int32(left)
+        places[i] = to_bits(left + ROUNDER) - to_bits(ROUNDER)
         p[i] = residual * (p[i] * GRID - left)
         y[i] = residual - p[i]
-    for i in range(p.size):
-        add_pair(sums, places[i], y[i], p[i])
+    for at in range(0, p.size, LANES):  # the padding adds zeros
+        look_ahead(context, w, at)
+        for lane in range(LANES):
+            i = np.uint64(at + lane)
+            add_pair(sums, places[i], y[i], p[i])
 
 
 residual_grid = reducer(_fold_residuals)

@@ -11,7 +11,7 @@ import numpy as np
 from fastcal.kernels._elementary import log_normal
 from fastcal.kernels._jit import Array, kernel, summing_helper
 from fastcal.kernels._resampling import random_bits
-from fastcal.kernels._scan import reducer
+from fastcal.kernels._scan import Context, reducer
 from fastcal.kernels._vector import larger, square
 
 WEIGHT, RESIDUAL, FORECAST, SQUARED_WEIGHT, SEEN_VARIANCE, MODEL_VARIANCE, N_TOTALS = range(7)
@@ -72,11 +72,9 @@ def influence_moments(
 
 
 @summing_helper
-def _fold_loss_moments(
-    y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
-) -> None:
-    eps, mean, least_chance = settings
-    loss = scratch
+def _fold_loss_moments(y: Array, p: Array, w: Any, sums: Array, context: Context) -> None:
+    eps, mean, least_chance = context.settings
+    loss = context.spare[0]
     for i in range(p.size):  # the chances of what came, and of what did not
         y[i], p[i] = abs(1.0 - y[i] - p[i]), abs(y[i] - p[i])
     if eps > 0.0:

@@ -4,46 +4,33 @@ from typing import Any
 
 from fastcal.kernels._elementary import sigmoid
 from fastcal.kernels._histogram import CELLS, _fold_histogram, _merge_copies, _scratch_size
-from fastcal.kernels._jit import Array, helper, inline, kernel
-from fastcal.kernels._memory import floats
-from fastcal.kernels._scan import HEADER, reducer
+from fastcal.kernels._jit import Array, helper, kernel
+from fastcal.kernels._memory import floats, part
+from fastcal.kernels._scan import HEADER, Context, reducer
 from fastcal.kernels._scores import _fold_log_loss, _fold_logit_loss
 from fastcal.kernels._smooth import _fold_residuals
-from fastcal.kernels._vector import TILE
-
-
-@inline
-def _room(settings: Any) -> int:
-    return TILE + _scratch_size(settings[:3])
 
 
 @helper
-def _fold_stream(
-    y: Array, p: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
-) -> None:
-    n_bins, _, _, eps, logits = settings
-    spare, loss = scratch[: p.size], sums[CELLS - HEADER + 4 * n_bins :]
+def _fold_stream(y: Array, p: Array, w: Any, sums: Array, context: Context) -> None:
+    n_bins, _, _, logits, _ = context.settings
+    copy, loss = part(context.spare, 1, 0, p.size), sums[CELLS - HEADER + 4 * n_bins :]
     for i in range(p.size):
-        spare[i] = p[i]
+        copy[i] = p[i]
     if logits:
-        _fold_logit_loss(y, spare, w, loss, scratch[TILE:], eps, row)
+        _fold_logit_loss(y, copy, w, loss, context)
         for i in range(p.size):
             p[i] = sigmoid(p[i])
     else:
-        _fold_log_loss(y, spare, w, loss, scratch[TILE:], eps, row)
-    _fold_histogram(y, p, w, sums, scratch[TILE:], settings[:3], row)
-    _fold_residuals(y, p, w, loss[1:], scratch, None, row)  # last, as it overwrites the tile
+        _fold_log_loss(y, copy, w, loss, context)
+    _fold_histogram(y, p, w, sums, context)
+    _fold_residuals(y, p, w, loss[1:], context)  # last, as it overwrites the tile
 
 
-@helper
-def _flush(scratch: Array, sums: Array, settings: Any) -> None:
-    _merge_copies(scratch[TILE:], sums, settings[:3])
-
-
-stream = reducer(_fold_stream, scratch_size=_room, flush=_flush)
+stream = reducer(_fold_stream, scratch_size=_scratch_size, flush=_merge_copies)
 """Sums: the histogram's, the log loss, and then the grid's without their header.
 
-Settings: the histogram's three, ``eps``, and whether the values are logits, to be read as RANKS.
+Settings: the histogram's three, whether the values are logits to be read as RANKS, and ``eps``.
 """
 
 

@@ -16,14 +16,12 @@ from fastcal.kernels._class_sweep import (
     Matrix,
     State,
     cut,
-    make_scratch,
     sweeper,
-    upright,
 )
 from fastcal.kernels._elementary import decay, log_normal, logit, sum_logs
 from fastcal.kernels._jit import Array, Kernel, inline, kernel, summing_helper
-from fastcal.kernels._memory import borrowed, floats
-from fastcal.kernels._scan import named_after, part, reducer
+from fastcal.kernels._memory import borrowed, floats, part
+from fastcal.kernels._scan import Context, named_after, reducer
 from fastcal.kernels._vector import larger, weight_at
 
 # Weighted sums over rows: how far the true class's logit is behind the greatest, unscaled; minus
@@ -34,7 +32,7 @@ _FLOOR = -700.0  # so that a logit of -inf adds nothing, where it would add 0 * 
 
 
 @summing_helper
-def _add_logit(held: State, z: float, top: float, settings: Any) -> State:
+def _add_logit(held: State, z: Any, top: Any, settings: Any) -> State:
     t = larger(settings[0] * (z - top), _FLOOR)
     term = decay(t)
     first, square = term * t, t * t
@@ -47,7 +45,7 @@ def _as_logit(value: float, eps: float) -> float:
 
 
 @summing_helper
-def _add_probability(held: State, p: float, top: float, settings: Any) -> State:
+def _add_probability(held: State, p: Any, top: Any, settings: Any) -> State:
     return _add_logit(held, log_normal(larger(p, settings[1])), top, settings)
 
 
@@ -67,13 +65,13 @@ def _add_rows(state: Array, own: Array, w: Any, eps: float, sums: Array) -> None
 
 
 def _matrix_pass(step: Kernel) -> Kernel:
-    sweep = sweeper(step, (0.0, 0.0, 0.0, 0.0))
+    sweep = sweeper(step)
 
     def work(
         first: int, last: int, matrix: Matrix, rows: int, ends: Array, w: Any, settings: Any,
         sums: Array,
     ) -> None:  # fmt: skip
-        scratch, state = make_scratch(matrix), floats(STATE_SIZE)
+        state = floats(STATE_SIZE)
         matrix, ends, w, sums = borrowed((matrix, ends, w, sums))
         for piece in range(first, last):
             tile = cut(matrix, piece, rows)
@@ -81,7 +79,7 @@ def _matrix_pass(step: Kernel) -> Kernel:
             top = ends[0, start:stop]
             for i in range(top.size):
                 state[ARGUMENT + i] = _as_logit(top[i], settings[1])
-            sweep(upright(tile, scratch), state, settings)
+            sweep(tile, state, settings)
             _add_rows(state, ends[1, start:stop], part(w, 0, start, stop), settings[1], sums[piece])
 
     named_after(step, work).__qualname__ += "_pass"
@@ -94,10 +92,8 @@ probability_pass = _matrix_pass(_add_probability)
 
 
 @summing_helper
-def _fold_binary(
-    y: Array, z: Array, w: Any, sums: Array, scratch: Array, settings: Any, row: int
-) -> None:
-    scale, eps = settings
+def _fold_binary(y: Array, z: Array, w: Any, sums: Array, context: Context) -> None:
+    (scale, eps), totals = context.settings, part(context.spare, 0, 0, z.size)
     if eps > 0.0:
         for i in range(z.size):
             z[i] = logit(z[i], eps)
@@ -106,7 +102,7 @@ def _fold_binary(
         weight, t = weight_at(w, i), larger(-scale * abs(z[i]), _FLOOR)
         shortfall += weight * larger(-z[i] if y[i] > 0.0 else z[i], 0.0)
         odds = decay(t)
-        scratch[i] = 1.0 + odds
+        totals[i] = 1.0 + odds
         likelier = 1.0 / (1.0 + odds)
         first = weight * odds * likelier * t
         spread -= first
@@ -114,7 +110,7 @@ def _fold_binary(
         skew += first * likelier * t * t * (2.0 * likelier - 1.0)
     for slot, total in enumerate((shortfall, spread, variance, skew)):
         sums[slot] += total
-    sums[LOG_TOTAL] += sum_logs(scratch[: z.size], w)
+    sums[LOG_TOTAL] += sum_logs(totals, w)
 
 
 binary_pass = reducer(_fold_binary)

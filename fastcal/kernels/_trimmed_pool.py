@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._access import store_some
+from fastcal.kernels._jit import Array, helper, inline, kernel, signed
+from fastcal.kernels._lanes import LANES, any_lane
 from fastcal.kernels._memory import borrowed, floats
-from fastcal.kernels._models import count_models, is_probability, model_part, note_faults
+from fastcal.kernels._models import TOGETHER, count_models, doubtful, examine, load_model
+from fastcal.kernels._scan import CLEAN
 from fastcal.kernels._vector import TILE, clip, highest, larger, lowest, smaller
 
 MAX_NETWORK_MODELS = 4096
@@ -98,29 +101,35 @@ def _average_all(values: Array, n: int, proportion: float, out: Array) -> None:
         out[i] /= n - 2 * cut
 
 
+@helper
+def _copy_in(P: Array, offsets: Any, start: int, size: int, values: Array) -> int:
+    """Copy a row for each model, with infinity for NaN; negative unless all are probabilities."""
+    n, doubt = count_models(P, offsets), 0
+    for head in range(0, n, TOGETHER):
+        for at in range(0, size, LANES):
+            for model in range(head, smaller(head + TOGETHER, n)):
+                value = load_model(P, offsets, model, start + at, size - at)
+                doubt |= doubtful(value, 1.0)
+                store_some(values, model * size + at, size - at, smaller(value, np.inf))
+    return any_lane(doubt)
+
+
 @kernel
 def trimmed_pool(
-    first: int, last: int, P: Array, offsets: Any, out: Array, faults: Array, proportion: float
-) -> None:
-    """Pool tiles ``first`` to ``last - 1`` into ``out``. See `note_faults`."""
-    n = count_models(P, offsets)
+    first: int, last: int, P: Array, offsets: Any, out: Array, proportion: float
+) -> int:
+    """Pool tiles ``first`` to ``last - 1`` into ``out``, and give their status."""
+    n, worst = count_models(P, offsets), signed(CLEAN)
     width = clip(2048 // n & -16, 32, TILE) if n <= MAX_NETWORK_MODELS else 8
     values = floats(n * smaller(width, out.size))
-    P, out = borrowed((P, out))
+    out = borrowed(out)
     for tile in range(first, last):
         end = smaller((tile + 1) * TILE, out.size)
         for start in range(tile * TILE, end, width):
             target = out[start : smaller(start + width, end)]
-            complete = True
-            for model in range(n):
-                source = model_part(P, offsets, model, start, start + target.size)
-                row, valid = values[model * target.size :], 0
-                for i in range(source.size):
-                    valid += is_probability(source[i])
-                    row[i] = smaller(np.float64(source[i]), np.inf)
-                if valid < source.size:
-                    complete = False
-                    note_faults(source, 1.0, faults)
+            complete = _copy_in(P, offsets, start, target.size, values) >= 0
+            for model in range(0 if complete else n):
+                worst = larger(worst, examine(P, offsets, model, start, start + target.size))
             use_network = n <= MAX_NETWORK_MODELS and target.size >= MIN_NETWORK_CASES
             if use_network:
                 _sort_rows(values, n, target.size)
@@ -128,3 +137,4 @@ def trimmed_pool(
                 _average_all(values, n, proportion, target)
             else:
                 _average_each(values, n, proportion, use_network, target)
+    return worst

@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from fastcal.kernels._jit import inline
+from fastcal.kernels._lanes import call_llvm, lanes_among, like
 
 TILE = 512
 """Values handled at a time: a few float64 tiles fit in the first-level cache."""
@@ -25,61 +26,55 @@ def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any
 @intrinsic
 def to_bits(typing_context: Any, value: Any) -> Any:
     """The bit pattern of a float64."""
-    return types.int64(types.float64), _reinterpret
+    return like(types.int64, value)(like(types.float64, value)), _reinterpret
 
 
 @intrinsic
 def from_bits(typing_context: Any, bits: Any) -> Any:
     """The float64 with this bit pattern."""
-    return types.float64(types.int64), _reinterpret
-
-
-def _multiply_add(builder: Any, *operands: Any) -> Any:
-    function_type = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 3)
-    function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.fmuladd.f64")
-    return builder.call(function, operands)
+    return like(types.float64, bits)(like(types.int64, bits)), _reinterpret
 
 
 @intrinsic
 def multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     """``a * b + c``, in one instruction where the CPU has it."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _multiply_add(builder, *values)
-
-    return types.float64(types.float64, types.float64, types.float64), generate
+    kind = like(types.float64, a, b, c)
+    return kind(kind, kind, kind), lambda _, builder, __, args: call_llvm(builder, "fmuladd", *args)
 
 
 @intrinsic
 def polynomial(typing_context: Any, x: Any, coefficients: Any) -> Any:
     """Estrin's scheme, lowest power first. LLVM would not vectorise around a loop left rolled."""
+    kind = like(types.float64, x)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         power, terms = values[0], cgutils.unpack_tuple(builder, values[1])
+        terms = [context.cast(builder, term, types.float64, kind) for term in terms]
         while len(terms) > 1:
             pairs = zip(terms[::2], terms[1::2], strict=False)
             odd_one = terms[-1:] if len(terms) % 2 else []
-            terms = [_multiply_add(builder, high, power, low) for low, high in pairs] + odd_one
+            terms = [
+                call_llvm(builder, "fmuladd", high, power, low) for low, high in pairs
+            ] + odd_one
             power = builder.fmul(power, power)
         return terms[0]
 
-    return types.float64(types.float64, coefficients), generate
+    return kind(kind, coefficients), generate
 
 
 def _extreme(name: str) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        function_type = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
-        function = cgutils.get_or_insert_function(builder.module, function_type, name)
         # The promise covers this one instruction, so no check for NaN elsewhere is lost.
-        return builder.call(function, values, fastmath=("nnan", "nsz"))
+        return call_llvm(builder, name, *values, fastmath=("nnan", "nsz"))
 
     def extreme(typing_context: Any, a: Any, b: Any) -> Any:
-        return types.float64(types.float64, types.float64), generate
+        kind = like(types.float64, a, b)
+        return kind(kind, kind), generate
 
     return intrinsic(extreme)
 
 
-lowest, highest = _extreme("llvm.minnum.f64"), _extreme("llvm.maxnum.f64")
+lowest, highest = _extreme("minnum"), _extreme("maxnum")
 """Of two values that are known not to be NaN. A running extreme vectorises."""
 
 
@@ -122,22 +117,36 @@ def weight_at(typing_context: Any, weights: Any, i: Any) -> Any:
 @intrinsic
 def shift_right(typing_context: Any, bits: Any, places: Any) -> Any:
     """A shift that brings in zeros; AVX2 has none that copies the sign."""
-    return types.int64(types.int64, types.int64), lambda _, builder, __, args: builder.lshr(*args)
+    kind = like(types.int64, bits)
+    return kind(kind, kind), lambda _, builder, __, args: builder.lshr(*args)
 
 
 @intrinsic
 def square(typing_context: Any, x: Any) -> Any:
     """``x * x``."""
-    return types.float64(types.float64), lambda _, builder, __, args: builder.fmul(*args, *args)
+    kind = like(types.float64, x)
+    return kind(kind), lambda _, builder, __, args: builder.fmul(*args, *args)
+
+
+@intrinsic
+def where(typing_context: Any, condition: Any, a: Any, b: Any) -> Any:
+    """``a if condition else b``, lane by lane."""
+    kind = _common(typing_context, a, b)
+    kind = like(getattr(kind, "dtype", kind), condition, kind)
+    return kind(condition, kind, kind), lambda _, builder, __, args: builder.select(*args)
+
+
+def _common(typing_context: Any, *kinds: Any) -> Any:
+    return lanes_among(*kinds) or typing_context.unify_types(*map(types.unliteral, kinds))
 
 
 def _pick(context: Any, builder: Any, kind: Any, comparison: Any, a: Any, b: Any) -> Any:
-    holds = context.get_function(comparison, types.boolean(kind, kind))
+    holds = context.get_function(comparison, like(types.boolean, kind)(kind, kind))
     return builder.select(holds(builder, (a, b)), a, b)
 
 
 def _picking(typing_context: Any, comparison: Any, *kinds: Any) -> Any:
-    kind = typing_context.unify_types(*map(types.unliteral, kinds))
+    kind = _common(typing_context, *kinds)
     return kind(kind, kind), lambda c, builder, _, args: _pick(c, builder, kind, comparison, *args)
 
 
@@ -156,7 +165,7 @@ def smaller(typing_context: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def clip(typing_context: Any, x: Any, low: Any, high: Any) -> Any:
     """``x`` held within its bounds. NaN stays NaN."""
-    kind = typing_context.unify_types(*map(types.unliteral, (x, low, high)))
+    kind = _common(typing_context, x, low, high)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         raised = _pick(context, builder, kind, operator.gt, values[1], values[0])

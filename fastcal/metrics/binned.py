@@ -122,23 +122,21 @@ def ece(
     sample = read(
         y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain_of(from_logits)
     )
-    if norm == "l1" and debias is False and weight_kind is None:
-        column, sampling = summary.ECE, False
-    else:
+    sampling = False
+    if norm != "l1" or debias is not False or weight_kind is not None:
         check_choice("norm", norm, ("l1", "l2"))
         if check_flag("debias", debias) and norm != "l2":
             raise ValueError('debias=True needs norm="l2": the l1 error has no unbiased estimate')
-        column = (
-            summary.DEBIASED if debias else summary.RELIABILITY if norm == "l2" else summary.ECE
-        )
         sampling = uses_sampling_weights(debias and sample.weighted, weight_kind, "debiasing")
     bins = fill_bins(sample, n_bins, strategy, closed, sampling)
+    if norm == "l1":
+        return sample.result(summary.mean_gaps(bins.sums))
     if debias and sample.weighted and not sampling and bins.sums[:, TOTAL].min() < 1.5:
         raise ValueError(
             'these weights sum to 1 or less, so count no rows; use weight_kind="sampling"'
         )
-    error = summary.summarise(bins.sums, 0.0, bins.squares)[:, column]
-    return sample.result(error if norm == "l1" else np.sqrt(error))
+    column = summary.DEBIASED if debias else summary.RELIABILITY
+    return sample.result(np.sqrt(summary.summarise(bins.sums, 0.0, bins.squares)[:, column]))
 
 
 def ace(

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fastcal import _logistic
 from fastcal._inputs import Sample, domain_of, read
 from fastcal._inputs.groups import read_groups
 from fastcal._inputs.options import uses_sampling_weights
+from fastcal._logistic import Regression, require_converged
 from fastcal._records import Values, record
-from fastcal.kernels import _logistic as newton
 from fastcal.kernels._jit import Array
+from fastcal.kernels._logistic import IDENTITY, LOGIT
+from fastcal.kernels._newton import NEVER
 from fastcal.kernels._scan import LOGITS, SCORES
 
 
@@ -66,21 +67,21 @@ def calibration_line(
         y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain_of(from_logits)
     ).converted()
     sampling = uses_sampling_weights(sample.weighted, weight_kind, "a standard error")
-    link = newton.LOGIT
+    link = LOGIT
     if sample.domain == LOGITS:
         if eps is None and not np.isinf(sample.p).any():
-            sample, link = sample.replace(domain=SCORES), newton.IDENTITY
+            sample, link = sample.replace(domain=SCORES), IDENTITY
         else:
             sample = sample.as_probabilities()
-    sample, surveyed, clamp = _logistic.prepare(sample, link, newton.NEVER, eps)
-    joint = _logistic.solve(sample, surveyed, link, newton.NEVER, clamp, tolerance=1e-7)
-    _logistic.require_converged(sample, joint, "")
+    regression = Regression(sample, link, NEVER, eps)
+    joint = regression.solve(NEVER, tolerance=1e-7)
+    require_converged(sample, joint, "")
     if not (varies := joint["free"][:, 1]).all():
         which = sample.which(int(varies.argmin()))
         raise ValueError(f"the predictions are all equal{which}, so they have no slope")
-    scale = joint["scale"] if link == newton.IDENTITY else 1.0
-    shift = _logistic.solve(sample, surveyed, link, newton.NEVER, clamp, [(1, 1 / scale)], 1e-7)
-    _logistic.require_converged(sample, shift, "")
+    scale = joint["scale"] if link == IDENTITY else 1.0
+    shift = regression.solve(NEVER, [(1, 1 / scale)], 1e-7)
+    require_converged(sample, shift, "")
 
     if sampling or groups is not None:
         codes = None if groups is None else read_groups(groups, sample.n)[1]
@@ -102,7 +103,7 @@ def _robust_errors(sample: Sample, joint: Any, shift: Any, codes: Array | None) 
     w = sample.w[0] if sample.weighted else np.ones(sample.n)
     present = (y == y) & (x == x) & (w > 0)
     y, x, w, scale = y[present] > 0, x[present], w[present], joint["scale"]
-    if joint["link"] == newton.LOGIT:
+    if joint["link"] == LOGIT:
         eps, scale = joint["eps"], 1.0
         x = np.log(x.clip(eps, 1 - eps) / (1 - x).clip(eps, 1 - eps))
     residual = w * (y - expit(joint["result"][0] + joint["result"][1] * x))

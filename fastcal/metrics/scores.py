@@ -39,7 +39,7 @@ def _log_loss(sample: Sample, eps: float) -> Values:
     reducer = _scores.log_loss
     if sample.domain == LOGITS:
         reducer, sample = _scores.logit_loss, sample.replace(domain=RANKS)
-    return _mean(sample, reduce(reducer, sample, _scores.SCORE_WIDTH, eps, 2))
+    return _mean(sample, reduce(reducer, sample, _scores.SCORE_WIDTH, (eps,), 2))
 
 
 def brier_score(

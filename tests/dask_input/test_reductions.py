@@ -82,17 +82,12 @@ def test_options(name, options):
     same(call(name, Y, da.from_array(p, 700), **options), call(name, Y, p, **options))
 
 
-def test_platt_chooses_the_same_clamp_and_starts_from_a_bounded_subsample(monkeypatch):
-    from fastcal._inputs import read
-    from fastcal._inputs.lazy import sample as lazy
-
+def test_platt_chooses_the_same_clamp():
     y, p = forecasts(100_000, decimals=2)
     chunks = da.from_array(y, 30_000), da.from_array(p, 30_000)
     ours, expected = fastcal.fit_platt(*chunks), fastcal.fit_platt(y, p)
     assert ours.eps == expected.eps > 1e-15
     assert (ours.slope, ours.intercept) == pytest.approx((expected.slope, expected.intercept), 1e-8)
-    monkeypatch.setattr(lazy, "MOST_THINNED", 1000)
-    assert read(*chunks).thinned(3).n < 1100
 
 
 @pytest.mark.parametrize("name", ["ece", "ace", "fit_platt"])

@@ -15,11 +15,9 @@ from fastcal._inputs.lazy.chunks import Chunks, Combine, read_sources
 from fastcal._inputs.lazy.jobs import Job
 from fastcal._inputs.lazy.parts import Assemble, is_frame, stand_in, take_apart
 from fastcal._inputs.reading import read
-from fastcal._inputs.sample import NO_OUTCOMES, Sample, frozen
+from fastcal._inputs.sample import NO_OUTCOMES, Sample
+from fastcal.kernels._jit import Array
 from fastcal.kernels._scan import LOGITS, PROBABILITIES
-
-MOST_THINNED = 1 << 18
-"""About the most rows that a subsample brings to the client."""
 
 
 class Recipe(NamedTuple):
@@ -64,16 +62,8 @@ def _first(faults: list[ValueError | None]) -> ValueError | None:
     return next(filter(None, faults), None)
 
 
-def _thin(step: int, run: int, sample: Sample) -> Sample:
-    return sample.converted().thinned(step, run)
-
-
-def _join(samples: list[Sample]) -> Sample:
-    joined = {
-        name: frozen(np.concatenate([getattr(sample, name) for sample in samples], axis=1))
-        for name in ("ypw" if samples[0].weighted else "yp")
-    }
-    return samples[0].replace(n=joined["p"].shape[1], **joined)
+def _examples(step: int, chunk: Sample) -> Array:
+    return chunk.converted().examples(step)
 
 
 class LazySample(Sample):
@@ -132,10 +122,8 @@ class LazySample(Sample):
         steps = Sample.converted, methodcaller("row", index)
         return self._then(*steps, n_rows=1, shape=(), names=None)
 
-    def thinned(self, step: int, run: int = 1) -> Sample:
-        """An in-memory subsample, thinner than asked for if it would be long."""
-        step = max(step, self.n // MOST_THINNED | 1)
-        return self.fold(partial(_thin, step, run), _join)
+    def examples(self, step: int) -> Array:
+        return self.fold(partial(_examples, step), np.concatenate)
 
     def _explain(self) -> NoReturn:
         fault = self.fold(partial(_find_fault, self.logit_cure), _first, positions=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastcal._logistic import CLAMPS, WARM_START_FROM
+from fastcal._logistic import CLAMPS, WARM_START_FROM, least_loss
 from fastcal.calibrators.pool._rows import Rows
 from fastcal.kernels._jit import Array
 from fastcal.kernels._pool_loss import DERIVATIVES, LINEAR_LOG, LOGIT_BRIER, LOSS, side_of
@@ -46,11 +46,6 @@ def fit_weights(rows: Rows, kind: int, eps: float, start: Array) -> Array:
         start = 0.999 * _descend(rows, kind, eps, start, 1e-4, stride)[0] + 0.001 / len(start)
     # Newton's last step squares the error that is left; that of Gauss-Newton does not.
     return _descend(rows, kind, eps, start, 1e-14 if kind == LOGIT_BRIER else 1e-9)[0]
-
-
-def least_loss(losses: Array) -> int:
-    """Which of CLAMPS to take: the widest of those that only rounding tells from the best."""
-    return int(np.argmax(losses <= losses.min() * (1 + 1e-6)))
 
 
 def fit_weights_and_eps(rows: Rows, kind: int, weights: Array) -> tuple[Array, float]:

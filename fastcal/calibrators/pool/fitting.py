@@ -7,7 +7,7 @@ import numpy as np
 
 from fastcal import pooling
 from fastcal._inputs.options import check_choice, check_clamp, check_count, check_number
-from fastcal._logistic import CLAMPS
+from fastcal._logistic import CLAMPS, least_loss
 from fastcal.calibrators.pool import _weights
 from fastcal.calibrators.pool._rows import DEFAULT_EPS, Rows, read_rows
 from fastcal.calibrators.pool.fitted import CLAMPING, FIXED, WEIGHTED, FittedPool
@@ -49,7 +49,7 @@ def _score(rows: Rows, scoring: str, p: Array) -> Any:
 def _best_eps(rows: Rows, method: str, scoring: str) -> float:
     pool = getattr(pooling, method)
     scores = [_score(rows, scoring, pool(rows.sample.p, eps=eps)) for eps in CLAMPS.tolist()]
-    return CLAMPS.item(_weights.least_loss(np.array(scores)))
+    return CLAMPS.item(least_loss(np.array(scores)))
 
 
 def fit_pool(
