@@ -1,18 +1,19 @@
 """The one ordering step, behind isotonic fits, equal-mass bins, AUC and profit curves."""
 
 import math
-from functools import partial
 
 import numpy as np
 
 from fastcal._inputs import Sample
 from fastcal._reduce import reduce
 from fastcal._sifting import Marker, sift
+from fastcal._ties import pool_ties
 from fastcal.kernels import _isotonic, _order, _survey
 from fastcal.kernels._jit import Array
 from fastcal.kernels._launcher import CHUNK, count_chunks, count_threads, launch, launch_calls
 from fastcal.kernels._marks import mark_block_boundaries
 from fastcal.kernels._order import Ordered
+from fastcal.kernels._partition import join_sides, split_pieces
 
 CONDENSE_FROM = 1 << 15
 """From this many rows, counting into buckets is quicker than sorting everything."""
@@ -62,10 +63,20 @@ def _sort_rows(keys: Array) -> None:
     cost = 16 * keys.size
     n_threads = min(count_threads(cost), keys.size // SORT_SHARE)
     parts = np.array_split(keys, min(n_threads, len(keys)))
-    while 2 * len(parts) <= n_threads:
-        launch_calls([partial(part.partition, part.shape[1] // 2) for part in parts], cost)
-        parts = [side for part in parts for side in np.split(part, [part.shape[1] // 2], axis=1)]
+    while 2 * len(parts) <= n_threads:  # so each part is within one row
+        parts = [side for part in parts for side in _halve(part.reshape(-1))]
     launch_calls([part.sort for part in parts], cost)
+
+
+def _halve(keys: Array) -> tuple[Array, ...]:
+    """Partition in place near the median, and give the two sides."""
+    if len(keys) == 0:
+        return keys, keys
+    examples = np.sort(keys[:: math.isqrt(len(keys)) // 2 | 1])
+    n_low = np.empty(count_chunks(len(keys)), np.intp)
+    launch(split_pieces, len(n_low), len(keys), keys, examples.item(len(examples) // 2), n_low)
+    middle = join_sides(keys, n_low)
+    return keys[:middle], keys[middle:]
 
 
 def _finish_settling(ordered: Ordered, row: int, surveyed: Array) -> None:
@@ -81,21 +92,37 @@ def _finish_settling(ordered: Ordered, row: int, surveyed: Array) -> None:
                 array[row, run] = array[row, run][permutation]
 
 
+def order_pooled(sample: Sample, surveyed: Array) -> Ordered:
+    """As `order`, but a long sample's equal scores may be pooled into one weighted row."""
+    if sample.n < CONDENSE_FROM:
+        return order(sample, surveyed)
+    sample, rows = sample.converted(), []
+    for index, own in enumerate(surveyed):
+        if (short := pool_ties(sample.row(index))) is None:
+            return order(sample, surveyed)
+        rows.append(order(short, own[None]))
+    return _stack(rows)
+
+
 def order_where_marked(
     sample: Sample, surveyed: Array, mark: Marker, n_buckets: int, means: bool
 ) -> Ordered:
-    """As `order`, but a long sample is first cut down by `sift`."""
+    """As `order_pooled`, but any other long sample is first cut down by `sift`."""
     if not sample.lazy and sample.n < max(CONDENSE_FROM, 4 * n_buckets):
-        return order(sample, surveyed)
-    sample = sample.for_passes()
-    rows = [
-        order(sift(sample.row(index), *value_range(own), mark, n_buckets, means), own[None])
-        for index, own in enumerate(surveyed)
-    ]
-    return rows[0] if len(rows) == 1 else _stack(rows)
+        return order_pooled(sample, surveyed)
+    sample, rows = sample.for_passes(), []
+    for index, own in enumerate(surveyed):
+        model = sample.row(index)
+        short = None if model.lazy else pool_ties(model)
+        rows.append(
+            order(short or sift(model, *value_range(own), mark, n_buckets, means), own[None])
+        )
+    return _stack(rows)
 
 
 def _stack(rows: list[Ordered]) -> Ordered:
+    if len(rows) == 1:
+        return rows[0]
     shape = len(rows), max(row.score.size for row in rows)
     stacked = Ordered(np.full(shape, np.nan), np.zeros(shape, np.uint8), np.ones(shape), None)
     for index, row in enumerate(rows):

@@ -7,8 +7,8 @@ import numpy as np
 from fastcal._inputs import Sample
 from fastcal._inputs.containers import BLOCK
 from fastcal.kernels._jit import Array
-from fastcal.kernels._launcher import count_chunks, launch
-from fastcal.kernels._scan import CLEAN, Reducer
+from fastcal.kernels._launcher import CHUNK, count_chunks, launch
+from fastcal.kernels._scan import CLEAN, SUSPECT, Reducer
 
 MAX_SUMS = 1 << 28
 """The most sums that one call may ask for, over all its models: 2 GiB."""
@@ -36,29 +36,18 @@ def reduce(
     check: bool = True,
 ) -> Array:  # fmt: skip
     """As `scan`, raising if the input turns out to be bad."""
-    n_rows, n = sample.n_rows, sample.n
-    if n_rows * width > MAX_SUMS:
+    if sample.n_rows == 1 and sample.ready and sample.n <= CHUNK:
+        sums = np.empty((1, width))
+        status = reducer.work(
+            0, 1, sample.y, sample.p, sample.w, sample.domain, CHUNK, sums, settings
+        )
+    elif (n_rows := sample.n_rows) * width > MAX_SUMS:
         raise ValueError(f"{n_rows:,} models with {width:,} sums each is too many for one call")
-    if sample.lazy:
-        sums = _scan_chunks(reducer, sample, width, settings)
+    elif sample.lazy:
+        sums, status = _scan_chunks(reducer, sample, width, settings), SUSPECT
     else:
-        # Chunks depend on the sizes alone and merge in order, so any blocks give the same bits.
-        chunk = sample.chunk if 4 * width < sample.chunk else _wide_chunk(n, width)
-        n_chunks = -(-n // chunk)
-        if not sample.ready or (n_chunks > 1 and n_rows * n_chunks * width > _PARTIAL_SUMS):
-            sums = _scan_blocks(reducer, sample, width, settings, cost, chunk)
-        else:
-            sums = np.empty((n_rows * n_chunks, width))
-            job = sample.y, sample.p, sample.w, sample.domain, chunk, sums, settings
-            if len(sums) == 1:
-                status = reducer.work(0, 1, *job)
-            else:
-                status = launch(reducer.work, len(sums), n_rows * n * cost + sums.size, *job)
-            if n_chunks > 1:
-                sums = merge(reducer, sums.reshape(n_rows, n_chunks, width))
-            # Pieces whose weights are within the limit can add up to more.
-            check &= status != CLEAN or (n_chunks > 1 and sample.w is not None)
-    if check:
+        sums, status = _scan_blocks(reducer, sample, width, settings, cost)
+    if status != CLEAN and check:
         sample.check(sums)
     return sums
 
@@ -69,24 +58,28 @@ def _wide_chunk(n: int, width: int) -> int:
 
 
 def _scan_blocks(
-    reducer: Reducer, sample: Sample, width: int, settings: Any, cost: int, chunk: int
-) -> Array:
-    n_rows, total = sample.n_rows, None
+    reducer: Reducer, sample: Sample, width: int, settings: Any, cost: int
+) -> tuple[Array, int]:
+    """The merged sums, and a status that is CLEAN only if they need no check."""
+    n_rows, n, total = sample.n_rows, sample.n, None
+    # Chunks depend on the sizes alone and merge in order, so any blocks give the same bits.
+    chunk = sample.chunk if 4 * width < sample.chunk else _wide_chunk(n, width)
     room = (_PARTIAL_SUMS // width if sample.ready else BLOCK // chunk) // n_rows
-    step = chunk << max(
-        room.bit_length() - 1, int(sample.ready)
-    )  # a power of two shares out evenly
-    for start in range(0, sample.n, step):
-        y, p, w = sample.block(start, start + step)
-        size = p.shape[1]
-        parts = np.empty((n_rows, count_chunks(size, chunk), width))
+    step = chunk << max(room.bit_length() - 1, int(sample.ready))  # a power of two shares evenly
+    whole = sample.ready and n <= step
+    for start in range(0, n, step):
+        y, p, w = (sample.y, sample.p, sample.w) if whole else sample.block(start, start + step)
+        parts = np.empty((n_rows, count_chunks(p.shape[1], chunk), width))
         job = y, p, w, sample.domain, chunk, parts.reshape(-1, width), settings
-        launch(reducer.work, parts.size // width, n_rows * size * cost, *job)
+        status = launch(
+            reducer.work, parts.size // width, n_rows * p.shape[1] * cost + parts.size, *job
+        )
         if total is not None:
             parts[:, 0] = merge(reducer, np.stack([total, parts[:, 0]], axis=1))
-        total = merge(reducer, parts)
+        total = parts[:, 0] if parts.shape[1] == 1 else merge(reducer, parts)
     assert total is not None
-    return total
+    # Pieces whose weights are within the limit can add up to more.
+    return total, status if whole and (w is None or n <= chunk) else SUSPECT
 
 
 def _scan_chunks(reducer: Reducer, sample: Sample, width: int, settings: Any) -> Array:

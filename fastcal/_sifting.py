@@ -11,13 +11,12 @@ from functools import partial
 import numpy as np
 
 from fastcal._inputs import Sample
-from fastcal._inputs.sample import frozen
+from fastcal._ties import as_rows, short_sample
 from fastcal.kernels import _buckets
 from fastcal.kernels._buckets import KEPT_HEIGHT
 from fastcal.kernels._chart import Chart, draw_chart, find_buckets, last_scores_before
 from fastcal.kernels._jit import Array
 from fastcal.kernels._launcher import CHUNK, count_chunks, count_threads, launch
-from fastcal.kernels._scan import RANKS
 from fastcal.kernels._vector import TILE
 
 MAX_BUCKETS = 1 << 22
@@ -99,13 +98,7 @@ def _join_kept(limit: int, parts: list[Kept]) -> Kept:
     if len(scores) > limit:
         return None
     weights = np.bincount(2 * index + (outcomes > 0), weights, 2 * len(scores)).reshape(-1, 2)
-    return [_as_kept(scores, weights)], np.sum([moments for _, moments in whole], axis=0)
-
-
-def _as_kept(scores: Array, weights: Array) -> Array:
-    """Rows for the outcomes that each score has, given its weight of both."""
-    index, outcomes = weights.nonzero()
-    return np.array([outcomes, scores[index], weights[index, outcomes]])
+    return [as_rows(scores, weights)], np.sum([moments for _, moments in whole], axis=0)
 
 
 def _split(chart: Chart, counts: Array, marked: Array, n_buckets: int) -> tuple[Chart, Array]:
@@ -186,5 +179,4 @@ def _shorten(
     if means:
         first = np.nextafter(last_scores_before(chart, ends[:, 0].copy(), limits[1]), np.inf)
         scores = np.minimum(np.maximum(kept[1] / weights.sum(axis=1) / scale, first), scores)
-    y, p, w = frozen(np.concatenate([*kept[0], _as_kept(scores, weights)], axis=1))[:, None]
-    return Sample().replace(y=y, p=p, w=w, n=p.shape[1], domain=RANKS)
+    return short_sample(np.concatenate([*kept[0], as_rows(scores, weights)], axis=1))

@@ -22,9 +22,10 @@ def _pool(
     if type(P) is not np.ndarray and holds_dask(P):
         return _pool_lazily(work, settings, P, weights, model_axis, normalize, nan_policy)
     models, omit = Models(P, model_axis), omits_missing(nan_policy)
+    n_models = len(models.rows)
     if weights is not None:
         weights = models.read_weights(weights)
-    if work is trimmed_pool and (len(models.rows) < 3 or settings[0] * len(models.rows) < 1):
+    if work is trimmed_pool and (n_models < 3 or settings[0] * n_models < 1):
         work, settings = mean_pool, (ARITHMETIC, 0.0)  # nothing is cut, so nothing need be sorted
     if work is mean_pool:
         settings += (weights,)
@@ -32,8 +33,8 @@ def _pool(
     flat = out if out.ndim == 1 else out.reshape(-1)
     for start, block, offsets in models.blocks():
         n = block.shape[1]
-        job = block, offsets, flat[start : start + n], *settings
-        status = max(status, launch(work, -(-n // TILE), n * len(models.rows), *job))
+        target = flat if n == len(flat) else flat[start : start + n]
+        status |= launch(work, -(-n // TILE), n * n_models, block, offsets, target, *settings)
     if status > (HAS_MISSING if omit else CLEAN):
         models.explain(omit, weights)
     if normalize is not False and check_flag("normalize", normalize):

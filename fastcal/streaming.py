@@ -9,7 +9,7 @@ from fastcal._inputs import Sample, domain_of, read
 from fastcal._inputs.labels import NamedLabels
 from fastcal._inputs.options import check_number, uses_sampling_weights
 from fastcal._records import Values, record
-from fastcal._reduce import scan
+from fastcal._reduce import reduce, scan
 from fastcal.kernels._bin_summary import ECE, UNCERTAINTY
 from fastcal.kernels._histogram import histogram, histogram_width
 from fastcal.kernels._jit import Array
@@ -21,6 +21,8 @@ from fastcal.metrics.binned import BinnedMetrics, ReliabilityCurve, curve_of, su
 from fastcal.metrics.smooth import smooth_ece_of
 
 __all__ = ["AccumulatedMetrics", "Accumulator"]
+
+_SO_FAR = Sample().replace(omit=True, may_be_empty=True)  # judges sums that may yet be added to
 
 
 @record
@@ -68,9 +70,8 @@ class _Seen(NamedTuple):
         for part in parts:
             sums = add_compensated(sums, part)
         labels = _join_labels(self.labels, other.labels)
-        both = _Seen(sums, self.shape, self.names, labels, self.weighted or other.weighted)
-        both.layout().check(sums[0], allow_empty=True)
-        return both
+        _SO_FAR.check(sums[0])
+        return _Seen(sums, self.shape, self.names, labels, self.weighted or other.weighted)
 
     def _models(self) -> str:
         if self.names is not None:
@@ -156,10 +157,9 @@ class Accumulator:
         """The batch's checked sums; for sampling weights, then the histogram of their squares."""
         n_bins, closed, eps, weight_kind = self._settings
         bins, width = (n_bins, closed == "right", sample.dropped_bits), histogram_width(n_bins)
-        logits = sample.domain == LOGITS
+        logits, sample.may_be_empty = sample.domain == LOGITS, True
         as_given = sample.replace(domain=RANKS) if logits else sample
-        sums = scan(stream, as_given, width + GRID + 2, (*bins, logits, eps), 6)
-        sample.check(sums, allow_empty=True)
+        sums = reduce(stream, as_given, width + GRID + 2, (*bins, logits, eps), 6)
         if weight_kind != "sampling":
             return sums
         squares = scan(histogram, sample.squared(), width, bins, 2) if sample.weighted else sums

@@ -19,6 +19,7 @@ LAYERS = [
     {"_coarse"},
     {"_ordering"},
     {"_sifting"},
+    {"_ties"},
     {"_reduce"},
     {"_inputs"},
     {"_records", "_progress", "_files"},

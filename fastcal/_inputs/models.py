@@ -1,6 +1,6 @@
 """Several models' predictions, lined up as pooling kernels take them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -68,21 +68,20 @@ class Models:
     def _name(self, index: int) -> str:
         return repr(index if self.names is None else self.names[index])
 
-    def blocks(self) -> Iterator[tuple[int, Array, Array | None]]:
+    def blocks(self) -> Iterable[tuple[int, Array, Array | None]]:
         """Stretches of cases, as (start, P, offsets); only one if nothing needs converting."""
-        rows, head = self.rows, self.rows[0]
-        in_place = type(head) is np.ndarray and head.dtype in FLOATS
-        if not isinstance(rows, list):
-            if in_place:
-                yield 0, frozen(rows), None
-                return
-        elif in_place and head.size >= STACK_BELOW and all(_alike(row, head) for row in rows):
+        rows = self.rows
+        if type(rows) is np.ndarray and rows.dtype in FLOATS:
+            return [(0, frozen(rows), None)]
+        head = rows[0]
+        long_floats = isinstance(rows, list) and head.size >= STACK_BELOW and head.dtype in FLOATS
+        if long_floats and all(_alike(row, head) for row in rows):
             addresses = np.array([row.ctypes.data for row in rows], np.intp)
-            yield 0, frozen(head[None]), addresses - addresses[0]
-            return
+            return [(0, frozen(head[None]), addresses - addresses[0])]
         step = max(BLOCK // len(rows), 1024)
-        for start in range(0, head.size, step):
-            yield start, frozen(self._convert(start, start + step)), None
+        return (
+            (at, frozen(self._convert(at, at + step)), None) for at in range(0, head.size, step)
+        )
 
     def _convert(self, start: int, stop: int) -> Array:
         if isinstance(self.rows, list):

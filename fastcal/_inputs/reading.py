@@ -43,18 +43,18 @@ def read(
     sample.domain = domain
     if nan_policy != "raise":
         sample.omit = omits_missing(nan_policy)
-    if (
-        type(y) is type(p) is np.ndarray
-        and sample_weight is axis is pos_label is None
-        and p.ndim == 1 == y.ndim
-        and 0 < len(p) == len(y)
-        and p.dtype is FLOAT64
-        and y.dtype in READ_IN_PLACE
-    ):  # The commonest call skips the steps below, which take longer than a small kernel.
-        sample.y, sample.p, sample.n = y[None], p[None], len(p)
-        sample.y.setflags(False)
-        sample.p.setflags(False)
-        return sample
+    # The commonest calls skip the steps further down, which take longer than a small kernel.
+    if type(p) is np.ndarray and sample_weight is axis is pos_label is None and p.ndim == 1:
+        n = len(p)
+        y = _zeros(n) if y is NO_OUTCOMES else y
+        if type(y) is np.ndarray and p.dtype is FLOAT64 and y.ndim == 1 and 0 < n == len(y):
+            y = y.view(np.uint8) if y.dtype is BOOL else y
+            if y.dtype in READ_IN_PLACE:
+                y, p = y[None], p[None]
+                y.setflags(False)
+                p.setflags(False)
+                sample.y, sample.p, sample.n = y, p, n
+                return sample
 
     if isinstance(p, Sample):  # made from a matrix of classes
         return p
@@ -64,7 +64,7 @@ def read(
         return read_lazily(y, p, sample_weight, axis, pos_label, nan_policy, domain)
     full_shape = _read_predictions(sample, p, axis)
     if y is NO_OUTCOMES:
-        sample.y = np.ndarray((1, sample.n), np.uint8, b"\0", strides=(0, 0))
+        sample.y = _zeros(sample.n)[None]
     else:
         sample.y = _read_beside(sample, y, "y_true", full_shape)
     if sample_weight is not None:
@@ -84,6 +84,10 @@ def read(
         sample.y, sample.p, sample.w = sample.block(0, sample.n)
         sample.labels = None
     return sample
+
+
+def _zeros(n: int) -> Array:
+    return np.ndarray((n,), np.uint8, b"\0", strides=(0,))
 
 
 def _is_array_of(array: Any, dtypes: Any) -> bool:

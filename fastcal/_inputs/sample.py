@@ -60,6 +60,7 @@ class Sample:
     names: list[Any] | None = None
     domain = PROBABILITIES
     omit = False
+    may_be_empty = False
     ready = True
     chunk = CHUNK
     """The fewest columns in a piece of a scan."""
@@ -148,7 +149,7 @@ class Sample:
         index = tuple(map(int, np.unravel_index(row, self.shape))) if self.shape else ()
         return f" for model {index[0] if len(index) == 1 else index}" if index else ""
 
-    def check(self, sums: Array, *, allow_empty: bool = False) -> None:
+    def check(self, sums: Array) -> None:
         """Raise if the header of a kernel's sums shows anything wrong."""
         if len(sums) == 1:
             header = sums[0, : TOTAL + 1].tolist()
@@ -162,7 +163,7 @@ class Sample:
             raise ValueError("y_true mixes -1 and 0; outcomes must be 0/1, bool or -1/1")
         if header[TOTAL] > MOST_TOTAL or 0 < least < LEAST_TOTAL:
             raise ValueError("sample_weight must sum to between 1e-150 and 1e150; rescale it")
-        if least == 0 and not allow_empty:
+        if least == 0 and not self.may_be_empty:
             row = int(sums[:, TOTAL].argmin())
             cause = (
                 "every row has a missing value" if sums[row, MISSING] else "all weights are zero"

@@ -70,7 +70,7 @@ class BinaryCalibrator(Fitted):
         else:
             rows = as_floats(score, "score")
             axis = self.axis if axis is None else axis
-            if rows.ndim > 1:
+            if rows.ndim > 1 and axis != -1:
                 rows = np.moveaxis(rows, axis, -1)
         if rows.ndim == 0 or rows.shape[:-1] not in ((), shape):
             raise ValueError(
@@ -82,7 +82,7 @@ class BinaryCalibrator(Fitted):
             kernel, settings, flat, math.prod(shape), domain, nan_policy, rows.shape
         )
         out = out.reshape(*shape, rows.shape[-1])
-        return np.moveaxis(out, -1, normalize_axis_index(axis, out.ndim))
+        return out if axis == -1 else np.moveaxis(out, -1, normalize_axis_index(axis, out.ndim))
 
     def _apply_lazily(
         self, curve: tuple[Kernel, Any, int], score: Any, axis: int | None, nan_policy: str

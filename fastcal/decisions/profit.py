@@ -6,7 +6,7 @@ import numpy as np
 
 from fastcal._inputs import domain_of, read
 from fastcal._inputs.sample import frozen
-from fastcal._ordering import order, survey
+from fastcal._ordering import order, order_pooled, survey
 from fastcal._records import Values, record
 from fastcal.decisions._stakes import check_stakes, read_stakes
 from fastcal.kernels._jit import Array
@@ -64,7 +64,9 @@ def profit_curve(
     if per_case and (missing := check_stakes(stakes, sample.omit, sample.w)) is not None:
         sample = sample.replace(p=frozen(np.where(missing, np.nan, sample.p)))
         surveyed = survey(sample)
-    ordered = order(sample, surveyed, positions=per_case)
+    ordered = (
+        order(sample, surveyed, positions=True) if per_case else order_pooled(sample, surveyed)
+    )
     curves = np.empty((2, sample.n_rows, count_thresholds(ordered.score)))
     summaries = np.empty((sample.n_rows, SUMMARY_WIDTH))
     launch(trace_profit, sample.n_rows, 2 * ordered.score.size, ordered, *stakes, curves, summaries)

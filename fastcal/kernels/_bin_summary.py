@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._histogram import CELLS, SQUARED_ERROR, SQUARED_PROB
-from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import floats, part
 from fastcal.kernels._scan import TOTAL
 from fastcal.kernels._vector import larger, square
@@ -15,7 +15,7 @@ ECE, MCE, BRIER, RELIABILITY, RESOLUTION, UNCERTAINTY, VARIANCE, COVARIANCE, DEB
 SUMMARY_WIDTH = 9
 
 
-@inline
+@helper
 def _bin(sums: Array, index: int) -> tuple[float, float, float]:
     """The weight, mean probability and observed frequency of a bin."""
     at = CELLS + 4 * index
@@ -23,7 +23,7 @@ def _bin(sums: Array, index: int) -> tuple[float, float, float]:
     return count, (sums[at + 1] + sums[at + 3]) / count, sums[at + 2] / count
 
 
-@inline
+@helper
 def _effective_size(sums: Array, squares: Any, row: int, index: int) -> float:
     """How many unweighted rows would pin down the bin's frequency as well as these do.
 
@@ -40,7 +40,7 @@ def _effective_size(sums: Array, squares: Any, row: int, index: int) -> float:
     return square(count) / (negative + positive)
 
 
-@inline
+@helper
 def _mean_gap(sums: Array) -> float:
     gaps = 0.0
     for at in range(CELLS, sums.size, 4):

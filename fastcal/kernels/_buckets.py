@@ -12,13 +12,12 @@ from fastcal.kernels._chart import Chart, fill_buckets
 from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._launcher import CHUNK, locate_piece
 from fastcal.kernels._memory import floats, integers, part
-from fastcal.kernels._vector import TILE, shift_right, smaller, to_bits, weight_at
+from fastcal.kernels._vector import MIXER, TILE, shift_right, smaller, to_bits, weight_at
 
 KEPT_OUTCOME, KEPT_SCORE, KEPT_WEIGHT, KEPT_HEIGHT = range(4)
 
 _COPIES = 16  # of each total, so that no addition waits for the last
 _RECENT_BITS = 12  # kept scores are remembered in a table this large, for their repeats to join
-_MIXER = 0x61C8864680B583EB  # Knuth's multiplicative hash
 
 
 @kernel
@@ -103,7 +102,7 @@ def _keep(
         fetched[i] = x[np.uint64(chosen[i])]
     for i in range(chosen.size):
         score, outcome = fetched[i], signed(cells[np.uint64(chosen[i])] & 1)
-        place = np.uint64(shift_right(to_bits(score) * _MIXER, 64 - _RECENT_BITS) ^ outcome)
+        place = np.uint64(shift_right(to_bits(score) * MIXER, 64 - _RECENT_BITS) ^ outcome)
         row = np.uint64(recent[place])
         if used == 0 or scores[row] != score or outcomes[row] != outcome:
             row, recent[place], used = np.uint64(used), used, used + 1

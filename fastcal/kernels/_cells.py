@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from fastcal.kernels._access import load, store
-from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._lanes import LANES, pick_lanes, repeated
 from fastcal.kernels._memory import as_integers, floats, padded
 from fastcal.kernels._scan import HEADER, Context, look_ahead, reducer
@@ -104,7 +104,7 @@ def _fold_cells(y: Array, x: Array, w: Any, sums: Array, context: Context) -> No
         _add_powers(context.scratch, places[i], weight_at(w, i), offsets[i])
 
 
-@inline
+@helper
 def _scratch_size(grid: Grid) -> int:
     return CELL_WIDTH * grid.n_cells
 

@@ -21,7 +21,7 @@ from fastcal.kernels._class_sweep import (
     sweeper,
 )
 from fastcal.kernels._elementary import decay, log, log_normal
-from fastcal.kernels._jit import Array, helper, inline, kernel, signed, summing_helper
+from fastcal.kernels._jit import Array, helper, kernel, signed, summing_helper
 from fastcal.kernels._lanes import sum_lanes, top_lane
 from fastcal.kernels._memory import borrowed, floats, integers
 from fastcal.kernels._row_sums import is_rounded, sum_tolerance
@@ -42,25 +42,25 @@ MEAN_WIDTH = HEADER + 1
 _TOP, _LOW, _SUM, _EXTRA = FIRST, SECOND, THIRD, FOURTH
 
 
-@inline
+@helper
 def _tally(held: State, x: Any, own: Any, settings: Any) -> State:
     # The two ends pass over NaN, which shows in the sum.
     top, low, total, ties = held
     return larger(x, top), smaller(x, low), total + x, ties + where(x == own, 1.0, 0.0)
 
 
-@inline
+@helper
 def _square(held: State, x: Any, own: Any, settings: Any) -> State:
     top, low, total, squares = held
     return larger(x, top), smaller(x, low), total + x, multiply_add(x, x, squares)
 
 
-@inline
+@helper
 def _merge_ends(held: State) -> State:
     return top_lane(held[0]), -top_lane(-held[1]), sum_lanes(held[2]), sum_lanes(held[3])
 
 
-@inline
+@helper
 def _exponentiate(held: State, z: Any, top: Any, settings: Any) -> State:
     term = decay(z - top)
     return held[0] + term, multiply_add(term, term, held[1]), held[2], held[3]

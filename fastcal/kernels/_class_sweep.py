@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._access import first_lanes, load, load_some, prefetch, store, trail
-from fastcal.kernels._jit import Array, Kernel, helper, inline
+from fastcal.kernels._jit import Array, Kernel, helper
 from fastcal.kernels._lanes import LANES, sum_lanes
 from fastcal.kernels._memory import borrowed, part
 from fastcal.kernels._models import TOGETHER
@@ -24,7 +24,7 @@ ROWS = 512
 WIDE = 32
 """From this many classes lanes run along a row; with fewer, across rows."""
 
-_AHEAD = 512  # values
+_AHEAD = 2048  # values
 
 # One flat array holds four numbers and an argument for each row of a tile. The padding keeps them
 # from competing for the same cache sets.
@@ -36,19 +36,19 @@ def tile_rows(n_classes: int, by_class: bool) -> int:
     return ROWS if by_class else max(min(ROWS, (1 << 15) // n_classes), 1)
 
 
-@inline
+@helper
 def count_classes(matrix: Matrix) -> int:
     return matrix[0].shape[0] if matrix[1] else matrix[0].shape[1]
 
 
-@inline
+@helper
 def entry(data: Array, by_class: bool, row: int, column: int) -> float:
     """One value of a matrix's data."""
     i, k = np.uint64(row), np.uint64(column)
     return np.float64(data[k, i] if by_class else data[i, k])
 
 
-@inline
+@helper
 def cut(matrix: Matrix, piece: int, rows: int) -> Matrix:
     """One piece of a matrix that is cut every ``rows`` rows."""
     data, by_class, start, stop = matrix
@@ -65,13 +65,13 @@ def transpose(source: Array, rows: Any, columns: Any, target: Array, corner: Any
             target[row, left + i] = source[top + i, column]
 
 
-@inline
+@helper
 def _get(state: Array, at: int) -> State:
     first, second = load(state, FIRST + at), load(state, SECOND + at)
     return first, second, load(state, THIRD + at), load(state, FOURTH + at)
 
 
-@inline
+@helper
 def _put(state: Array, at: int, held: State) -> None:
     store(state, FIRST + at, held[0])
     store(state, SECOND + at, held[1])
@@ -79,19 +79,19 @@ def _put(state: Array, at: int, held: State) -> None:
     store(state, FOURTH + at, held[3])
 
 
-@inline
+@helper
 def _repeat(numbers: State) -> State:
     return load(numbers[0], 0), load(numbers[1], 0), load(numbers[2], 0), load(numbers[3], 0)
 
 
-@inline
+@helper
 def _update_some(left: int, new: State, old: State) -> State:
     inside = first_lanes(left)
     first, second = where(inside, new[0], old[0]), where(inside, new[1], old[1])
     return first, second, where(inside, new[2], old[2]), where(inside, new[3], old[3])
 
 
-@inline
+@helper
 def _sum_each(held: State) -> State:
     return sum_lanes(held[0]), sum_lanes(held[1]), sum_lanes(held[2]), sum_lanes(held[3])
 
@@ -110,11 +110,13 @@ def sweeper(step: Kernel, initial: State = (0.0,) * 4, merge: Kernel = _sum_each
             for i in range(n):
                 row, held = part(data, start + i, 0, n_classes), _repeat(initial)
                 argument = load(state[ARGUMENT + i], 0)
-                for at in range(0, n_classes, LANES):
+                whole, left = n_classes & -LANES, n_classes & (LANES - 1)
+                for at in range(0, whole, LANES):
                     prefetch(trail(row), at + _AHEAD)
-                    left = n_classes - at
-                    new = step(held, load_some(row, at, left, 0.0), argument, settings)
-                    held = new if left >= LANES else _update_some(left, new, held)
+                    held = step(held, load(row, at), argument, settings)
+                if left:
+                    new = step(held, load_some(row, whole, left, 0.0), argument, settings)
+                    held = _update_some(left, new, held)
                 state[FIRST + i], state[SECOND + i], state[THIRD + i], state[FOURTH + i] = merge(
                     held
                 )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._access import load_some, store_some
-from fastcal.kernels._jit import Array, inline, kernel, signed
+from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._lanes import LANES, any_lane, sum_lanes
 from fastcal.kernels._launcher import CHUNK
 from fastcal.kernels._memory import floats
@@ -16,7 +16,7 @@ from fastcal.kernels._vector import larger, smaller, where
 DECLINED, CHOSEN, CONTESTED, OUTRANKED = range(4)
 
 
-@inline
+@helper
 def stake_at(stake: Any, i: int) -> float:
     """One case's value, cost or success rate. Numba compiles only the branch that applies."""
     if isinstance(stake, float):
@@ -25,13 +25,13 @@ def stake_at(stake: Any, i: int) -> float:
         return np.float64(stake[np.uint64(i)])
 
 
-@inline
+@helper
 def expected_return(p: Any, value: Any, success_rate: Any) -> Any:
     """What acting brings in on average, before its cost."""
     return p * value * success_rate
 
 
-@inline
+@helper
 def _doubt(stake: Any, lanes: Any, most: float) -> Any:
     """As `doubtful`. A single number has been checked already."""
     if isinstance(stake, float):
@@ -40,7 +40,7 @@ def _doubt(stake: Any, lanes: Any, most: float) -> Any:
         return doubtful(lanes, most)
 
 
-@inline
+@helper
 def _weigh(p: Array, value: Any, cost: Any, success_rate: Any, at: int, left: int) -> Any:
     """Lanes of cases' expected return and cost, and of doubt about what they were made from."""
     chance, worth = load_some(p, at, left, 0.0), load_some(value, at, left, 0.0)
@@ -131,7 +131,7 @@ def spend(cases: Array, table: Array, left: float, marks: Array) -> float:
     return left
 
 
-@inline
+@helper
 def _partition(stretch: Array, ratios: Array, pivot: float, spare: Array) -> tuple[int, int]:
     """Reorder as better than the pivot, equal and worse; count the first two."""
     better = equal = worse = 0

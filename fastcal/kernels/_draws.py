@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._elementary import log_normal
-from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import borrowed, floats
 
 # `words` holds the Mersenne Twister's state, room for the next state, up to four words left unread
@@ -43,7 +43,7 @@ def _next_block(words: Array) -> None:
         words[_BLOCK + i] = word ^ (word >> 18)
 
 
-@inline
+@helper
 def _ready(words: Array, at: int) -> int:
     """Where to read, with at least four words to hand."""
     if at <= _END - 4:
@@ -52,26 +52,26 @@ def _ready(words: Array, at: int) -> int:
     return at - _N
 
 
-@inline
+@helper
 def _unit(words: Array, at: int) -> float:
     high, low = np.int64(words[np.uint64(at)]), np.int64(words[np.uint64(at + 1)])
     return (((high >> 5) << 26) | (low >> 6)) * 2.0**-53
 
 
-@inline
+@helper
 def _uniform(words: Array, at: int) -> tuple[float, int]:
     at = _ready(words, at)
     return _unit(words, at), at + 2
 
 
-@inline
+@helper
 def _point(words: Array, at: int) -> tuple[float, float, float]:
     """A point of the square, for Marsaglia's polar method, and its squared radius."""
     second, first = 2.0 * _unit(words, at) - 1.0, 2.0 * _unit(words, at + 2) - 1.0
     return first, second, second * second + first * first
 
 
-@inline
+@helper
 def _normal(words: Array, at: int, spare: float) -> tuple[float, int, float]:
     if spare == spare:
         return spare, at, np.nan
@@ -84,7 +84,7 @@ def _normal(words: Array, at: int, spare: float) -> tuple[float, int, float]:
             return scale * first, at, scale * second
 
 
-@inline
+@helper
 def _gamma(words: Array, at: int, spare: float, shape: float) -> tuple[float, int, float]:
     """Marsaglia and Tsang's method above a shape of 1, and rejection from a power below it."""
     base = shape - 1.0 / 3.0
@@ -110,7 +110,7 @@ def _gamma(words: Array, at: int, spare: float, shape: float) -> tuple[float, in
             return x, at, spare
 
 
-@inline
+@helper
 def _normals(words: Array, at: int, spare: float, out: Array, points: Array) -> tuple[int, float]:
     done = 0
     while done < out.size:
@@ -136,7 +136,7 @@ def _normals(words: Array, at: int, spare: float, out: Array, points: Array) -> 
     return at, spare
 
 
-@inline
+@helper
 def _permute(words: Array, at: int, order: Array) -> int:
     for i in range(order.size):
         order[i] = i

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, summing_helper
+from fastcal.kernels._jit import Array, helper, summing_helper
 from fastcal.kernels._vector import (
     ROUNDER,
     clip,
@@ -30,7 +30,7 @@ _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(2, 14))
 _ATANH_SERIES = tuple(2 / k for k in range(3, 22, 2))
 
 
-@inline
+@helper
 def _exp_parts(x: float) -> tuple[float, int]:
     """``exp(x)`` as a factor near 1 and a power of two."""
     shifted = multiply_add(x, _LOG2_E, ROUNDER)
@@ -40,7 +40,7 @@ def _exp_parts(x: float) -> tuple[float, int]:
     return factor, to_bits(shifted) - to_bits(ROUNDER)
 
 
-@inline
+@helper
 def exp(x: float) -> float:
     """e to the power ``x``, for any float64, to one unit in the last place."""
     factor, power = _exp_parts(clip(x, -746.0, 710.0))
@@ -49,14 +49,14 @@ def exp(x: float) -> float:
     return factor * from_bits(half << 52) * from_bits((power + 2046 - half) << 52)
 
 
-@inline
+@helper
 def decay(x: float) -> float:
     """``exp(-abs(x))``, levelling off near 1e-304. Quicker than `exp`."""
     factor, power = _exp_parts(larger(-abs(x), -700.0))
     return from_bits(to_bits(factor) + (power << 52))
 
 
-@inline
+@helper
 def _log_scaled(x: float, bias: float) -> float:
     """``log(x / 2**(bias - 1023))`` for a positive, normal, finite ``x``."""
     field = shift_right(to_bits(x) + (_ONE_BITS - _SQRT_HALF_BITS), 52)
@@ -68,13 +68,13 @@ def _log_scaled(x: float, bias: float) -> float:
     return multiply_add(power, _LN2_HIGH, multiply_add(s, tail, power * _LN2_LOW) + excess)
 
 
-@inline
+@helper
 def log_normal(x: float) -> float:
     """The logarithm of a finite ``x`` of at least `SMALLEST_NORMAL`. Quicker than `log`."""
     return _log_scaled(x, 1023.0)
 
 
-@inline
+@helper
 def log(x: float) -> float:
     """The natural logarithm of any float64, to one unit in the last place."""
     subnormal = x < SMALLEST_NORMAL
@@ -104,13 +104,13 @@ def sum_logs(values: Array, weights: Array | None) -> float:
     return total
 
 
-@inline
+@helper
 def sigmoid(z: float) -> float:
     """``1 / (1 + exp(-z))``."""
     return 1.0 / (1.0 + exp(-z))
 
 
-@inline
+@helper
 def lesser_share(z: float) -> float:
     """``sigmoid(-abs(z))`` to 1e-13, levelling off near 1e-304, in half the time of `sigmoid`."""
     x = larger(-abs(z), -700.0)
@@ -123,13 +123,13 @@ def lesser_share(z: float) -> float:
     return top / (top + multiply_add(-rest, odd, even))
 
 
-@inline
+@helper
 def clamped_pair(p: float, eps: float) -> tuple[float, float]:
     """``p`` and ``1 - p``, each held within ``eps`` of its ends, however small ``eps`` is."""
     return clip(p, eps, 1.0 - eps), clip(1.0 - p, eps, 1.0 - eps)
 
 
-@inline
+@helper
 def logit(p: float, eps: float) -> float:
     """``log(p / (1 - p))``, with ``p`` clamped to ``[eps, 1 - eps]``; ``eps`` is 1e-300 or more."""
     event, no_event = clamped_pair(p, eps)

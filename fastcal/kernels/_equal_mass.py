@@ -16,7 +16,7 @@ SLACK = 2.0**-36
 
 
 @summing_helper
-def _add_rows(score: Array, outcome: Array, w: Any, cells: Array, squares: Array) -> None:
+def _add_rows(score: Array, outcome: Array, w: Any, cells: Array, squares: Any) -> None:
     """Add some rows to the bin at the front of ``cells`` and ``squares``."""
     mass_0 = mass_1 = sum_0 = sum_1 = square_0 = square_1 = 0.0
     for i in range(score.size):
@@ -26,7 +26,8 @@ def _add_rows(score: Array, outcome: Array, w: Any, cells: Array, squares: Array
         sum_0, sum_1 = sum_0 + weight_0 * score[i], sum_1 + weight_1 * score[i]
         square_0, square_1 = square_0 + square(weight_0), square_1 + square(weight_1)
     cells[0], cells[1], cells[2], cells[3] = mass_0, sum_0, mass_1, sum_1
-    squares[0], squares[2] = square_0, square_1
+    if squares is not None:
+        squares[0], squares[2] = square_0, square_1
 
 
 @summing_helper
@@ -64,15 +65,16 @@ def _next_tie(score: Array, w: Any, start: int, below: float, limit: float) -> A
 @kernel
 def fill_equal_mass(
     first: int, last: int, ordered: Ordered, n_bins: int, closed_right: bool, sums: Array,
-    squares: Array, edges: Array, n_used: Array,
-) -> None:  # fmt: skip
-    """Put each model's rows in zeroed ``sums``, and their squared weights in ``squares``.
+    squares: Any, edges: Array, n_used: Array,
+) -> int:  # fmt: skip
+    """Put each model's rows in zeroed ``sums``, and their squared weights in any ``squares``.
 
-    There must be room for ``2 * n_bins`` bins, or one for each row.
+    The status is 1 if the room ran out. ``2 * n_bins`` bins are enough, or one for each row.
     """
+    full = False
     for row in range(first, last):
-        n = count_present(ordered.score[row])
-        score, weights = ordered.score[row, :n], part(ordered.weight, row, 0, n)
+        n = count_present(part(ordered.score, row, 0, ordered.score.shape[1]))
+        score, weights = part(ordered.score, row, 0, n), part(ordered.weight, row, 0, n)
         total = _total_weight(weights, n)
         share, slack = total / n_bins, total * SLACK
         index, opened, stop, through, boundary, cut = 0, 0, signed(0), 0.0, 1, False
@@ -87,15 +89,22 @@ def fill_equal_mass(
                 if crosses:
                     boundary = signed((through - slack) / share) + 1
                 opens = cut or heavy or (crosses and not closed_right)
-                opens &= start > 0 and index + 2 < edges.shape[1]
+                opens &= start > 0
+                if opens and index + 2 == edges.shape[1]:
+                    opens, full = False, True
                 cut = heavy or (crosses and closed_right)
             if opens:
                 at, own = CELLS + 4 * index, part(ordered.weight, row, opened, start)
-                rows = score[opened:start], ordered.outcome[row, opened:start], own
-                _add_rows(*rows, sums[row, at:], squares[row, at:])
+                rows = (
+                    part(ordered.score, row, opened, start),
+                    part(ordered.outcome, row, opened, start),
+                    own,
+                )
+                _add_rows(*rows, part(sums, row, at, at + 4), part(squares, row, at, at + 4))
                 index, opened = index + 1, start
                 if start < n:
                     edges[row, index] = score[start - 1 if closed_right else start]
         for unused in range(index, edges.shape[1]):
             edges[row, unused] = 1.0
         sums[row, TOTAL], edges[row, 0], n_used[row] = total, 0.0, index
+    return signed(full)

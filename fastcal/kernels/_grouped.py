@@ -10,7 +10,7 @@ import numpy as np
 
 from fastcal.kernels._elementary import log
 from fastcal.kernels._histogram import bin_index
-from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import borrowed, floats, integers, part, tiles, unless_none
 from fastcal.kernels._scan import counts, load_tile
 from fastcal.kernels._vector import TILE, add_pair, clip, larger, smaller, square, weight_at
@@ -22,7 +22,7 @@ CELLS = 8
 """Where the cells begin after the header: an even place, so that none spans two cache lines."""
 
 
-@inline
+@helper
 def _slot(index: Any, base: int, n_slots: int) -> int:
     return clip(np.int64(index) - base, 0, n_slots - 1)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._access import load, store
-from fastcal.kernels._jit import Array, helper, inline, signed
+from fastcal.kernels._jit import Array, helper, signed
 from fastcal.kernels._lanes import LANES, sum_lanes
 from fastcal.kernels._memory import as_integers, padded
 from fastcal.kernels._scan import HEADER, Context, look_ahead, reducer
@@ -34,18 +34,18 @@ def histogram_width(n_bins: int) -> int:
     return CELLS + 4 * n_bins
 
 
-@inline
+@helper
 def _copy_gap(n_bins: int, length: int) -> int:
     # Neighbouring rows go to four copies, so that an addition need not wait for the last.
     return 4 * (n_bins + 2) if (n_bins <= MAX_COPIED_BINS) & (length > 16 * n_bins) else 0
 
 
-@inline
+@helper
 def _scratch_size(settings: Any) -> int:
     return 4 * (settings[0] + 2) * (4 if settings[0] <= MAX_COPIED_BINS else 1)
 
 
-@inline
+@helper
 def _open_bin(p: Any, n_bins: int, closed_right: bool, dropped_bits: int) -> Any:
     """As `bin_index`, but -1 or ``n_bins`` for the end that the bins leave open."""
     shifted = multiply_add(p, n_bins, ROUNDER)
@@ -57,7 +57,7 @@ def _open_bin(p: Any, n_bins: int, closed_right: bool, dropped_bits: int) -> Any
     return to_bits(shifted) - to_bits(ROUNDER) + where(below, -1, 0)
 
 
-@inline
+@helper
 def bin_index(p: float, n_bins: int, closed_right: bool, dropped_bits: int) -> int:
     """The bin of ``p``, whose own float type has ``dropped_bits`` fewer bits than float64."""
     return clip(_open_bin(p, n_bins, closed_right, dropped_bits), 0, n_bins - 1)

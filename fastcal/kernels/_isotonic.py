@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import floats, integers, part
 from fastcal.kernels._order import Ordered, count_present
 from fastcal.kernels._pav import pool_violators
@@ -39,7 +39,7 @@ def find_blocks(
             start = ends[index]
 
 
-@inline
+@helper
 def _level(block: Array, floor: float, ceiling: float) -> float:
     return clip(block[BLOCK_EVENTS] / block[BLOCK_WEIGHT], floor, ceiling)
 
@@ -125,7 +125,7 @@ def score_blocks(blocks: Array, n_blocks: Array, logarithmic: bool) -> Array:
     return scores
 
 
-@inline
+@helper
 def _loss_of_frequency(events: float, weight: float, logarithmic: bool) -> float:
     rate = events / weight
     if not 0.0 < rate < 1.0:

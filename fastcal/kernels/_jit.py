@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcal.kernels._cache import KernelCache
+from fastcal.kernels._linking import HelperCompiler
 
 Array = NDArray[Any]
 Kernel = Any  # a Numba dispatcher
@@ -45,17 +46,20 @@ kernel = _decorator(fastmath=False)
 summing_kernel = _decorator(fastmath=_REORDER)
 """May reorder sums, so that they vectorise. NaN and infinity keep their meaning."""
 
-_HELPER = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+_HELPER: dict[str, Any] = {
+    "cached": False,
+    "pipeline_class": HelperCompiler,
+    "no_cpython_wrapper": True,
+    "forceinline": True,
+    "_nrt": False,
+}
 
 helper = _decorator(fastmath=False, **_HELPER)
 summing_helper = _decorator(fastmath=_REORDER, **_HELPER)
-"""The same two for what only kernels call; Python cannot.
+"""The same two for what only kernels call, which is inlined into them. Python cannot call it.
 
-They count no references, which makes them quicker to compile and to call. So they cannot allocate,
-and may return no array but a borrowed one.
+Helpers count no references, which makes them quicker to compile and to run. So they cannot
+allocate, and may return no array but a borrowed one.
 """
-
-inline = _decorator(cached=False, fastmath=False, **_HELPER)
-"""A `helper` that is too small to be worth a file in the cache."""
 
 driver = _decorator(fastmath=False, parallel=True)

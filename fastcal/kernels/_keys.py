@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import integers
 from fastcal.kernels._vector import clip, shift_right, smaller
 
@@ -12,7 +12,7 @@ _GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)  # odd, so multiplying by it loses noth
 _SPARSE_BITS = 18  # up to this size a table is kept sparse, since a collision is mispredicted
 
 
-@inline
+@helper
 def _hash(words: Array, row: int) -> int:
     """One-to-one for a key of one word."""
     mixed: Any = 0
@@ -22,7 +22,7 @@ def _hash(words: Array, row: int) -> int:
     return (mixed ^ shift_right(mixed, 32)) * _GOLDEN
 
 
-@inline
+@helper
 def _same(words: Array, a: int, b: int) -> bool:
     differences: Any = 0
     for j in range(words.shape[1]):

@@ -19,13 +19,13 @@ from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastcal.kernels._jit import Kernel, driver, inline, kernel
+from fastcal.kernels._jit import Kernel, driver, helper, kernel
 from fastcal.kernels._memory import borrow
 from fastcal.kernels._serial import count_threads as count_threads
 from fastcal.kernels._serial import launch_lock, note_delay
 from fastcal.kernels._vector import smaller
 
-PARALLEL_COST = 1 << 17
+PARALLEL_COST = 1 << 16
 """Below this many simple operations, starting threads costs more than it saves."""
 
 CHUNK = 1 << 14
@@ -92,7 +92,7 @@ def _ticks(typing_context: Any) -> Any:
     return types.int64(), generate
 
 
-@inline
+@helper
 def _run_timed(task: int, data: int, first: int, last: int) -> tuple[int, int]:
     began = _ticks()
     return _run(task, data, first, last), _ticks() - began
@@ -191,7 +191,7 @@ def count_chunks(n: int, chunk: int = CHUNK) -> int:
     return -(-n // chunk)
 
 
-@inline
+@helper
 def locate_piece(piece: int, n: int, chunk: int) -> tuple[int, int, int]:
     """The row, start and stop of a piece, where rows of ``n`` values are cut every ``chunk``."""
     if n <= chunk:  # spares short rows two divisions

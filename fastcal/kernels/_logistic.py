@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._elementary import clamped_pair, lesser_share, log_normal, logit, sum_logs
-from fastcal.kernels._jit import Array, helper, inline, summing_helper
+from fastcal.kernels._jit import Array, helper, summing_helper
 from fastcal.kernels._scan import HEADER, Context, reducer
 from fastcal.kernels._vector import masked, multiply_add, square, to_bits
 
@@ -39,7 +39,7 @@ FIT = np.dtype(
 )
 
 
-@inline
+@helper
 def _beta_features(p: float, eps: float) -> tuple[float, float]:
     event, no_event = clamped_pair(p, eps)
     return log_normal(event), -log_normal(no_event)
@@ -53,7 +53,7 @@ def features(fit: Any, score: float) -> tuple[float, float]:
     return (logit(score, fit.eps), 0.0) if fit.link == LOGIT else _beta_features(score, fit.eps)
 
 
-@inline
+@helper
 def _terms(z: float, small: float, target: float) -> tuple[float, float, float, float, float]:
     """A row's loss, as a term and a factor to take the log of, and its three derivatives."""
     # Work from the nearer of 0 and 1, so that nothing cancels in the tails.
@@ -63,7 +63,7 @@ def _terms(z: float, small: float, target: float) -> tuple[float, float, float, 
     return miss * z, large, miss - math.copysign(small, z), curvature, skew
 
 
-@inline
+@helper
 def _line(coefficients: tuple[float, float, float], u: Array, v: Any, i: int) -> float:
     z = multiply_add(coefficients[1], u[i], coefficients[0])
     return z if v is None else multiply_add(coefficients[2], v[i], z)

@@ -10,7 +10,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from fastcal.kernels._access import load_some
-from fastcal.kernels._jit import Array, helper, inline, signed
+from fastcal.kernels._jit import Array, helper, signed
 from fastcal.kernels._lanes import LANES, any_lane
 from fastcal.kernels._memory import part
 from fastcal.kernels._scan import CLEAN, HAS_MISSING, SUSPECT
@@ -31,26 +31,26 @@ def _moved(typing_context: Any, array: Any, offset: Any) -> Any:
     return array(array, offset), generate
 
 
-@inline
+@helper
 def count_models(P: Array, offsets: Any) -> int:
     """How many models there are."""
     return P.shape[0] if offsets is None else offsets.size
 
 
-@inline
+@helper
 def load_model(P: Array, offsets: Any, model: int, at: int, left: int) -> Any:
     """Lanes of one model's predictions from case ``at``; zeros beyond the ``left`` that remain."""
     distance = model * P.strides[0] if offsets is None else offsets[np.uint64(model)]
     return load_some(_moved(part(P, 0, 0, P.shape[1]), distance), at, left, 0.0)
 
 
-@inline
+@helper
 def is_probability(value: float) -> bool:
     """False for NaN too."""
     return (value >= 0.0) & (value <= 1.0)
 
 
-@inline
+@helper
 def doubtful(value: Any, most: float) -> Any:
     """Negative for what is not from 0 to ``most``, and for minus zero. Quicker than comparing."""
     return to_bits(value) | (to_bits(most) - to_bits(value))

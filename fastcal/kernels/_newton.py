@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._logistic import (
     BETA,
     CONVERGED,
@@ -69,7 +69,7 @@ def begin(fits: Array, survey: Array, link: int, smooth: int, eps: Array) -> Non
         fit.trial[0] = math.log(events / non_events)
 
 
-@inline
+@helper
 def _pivot(remainder: float, whole: float) -> float:
     # Rounding can leave nothing of a curvature. A floor makes that step long, not infinite.
     return larger(larger(1e-13 * whole, 1e-280), remainder)

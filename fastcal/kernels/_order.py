@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._launcher import CHUNK, locate_piece
 from fastcal.kernels._memory import part
 from fastcal.kernels._scan import counts
@@ -43,7 +43,7 @@ class Ordered(NamedTuple):
     """Where each row stood in the input; None unless asked for."""
 
 
-@inline
+@helper
 def bit_length(value: int) -> int:
     """The number of bits in ``value``, read as unsigned."""
     return 64 - leading_zeros(value)
@@ -58,13 +58,13 @@ def _key_frame(survey: Array, n: int, positions: bool) -> tuple[int, int, int]:
     return sort_key(low), larger(score_bits + row_bits - _KEY_BITS, 0), row_bits
 
 
-@inline
+@helper
 def _as_float(key: int) -> float:
     """An ordinary float that orders as the key does. NumPy sorts floats faster than integers."""
     return from_bits((key & _SIGN) | ((key ^ (key >> 63)) + _LEAST_NORMAL))
 
 
-@inline
+@helper
 def _as_key(value: float) -> int:
     return (to_bits(abs(value)) - _LEAST_NORMAL) ^ (to_bits(value) >> 63)
 
@@ -76,9 +76,15 @@ def make_keys(
     """Fill ``keys``, given the sums of the survey."""
     for piece in range(first, last):
         row, start, stop = locate_piece(piece, x.shape[1], CHUNK)
-        base, dropped, row_bits = _key_frame(survey[row], x.shape[1], positions)
-        labels, values = y[row % y.shape[0], start:stop], x[row % x.shape[0], start:stop]
-        weights, out, row_mask = part(w, row, start, stop), keys[row, start:stop], ~(-1 << row_bits)
+        base, dropped, row_bits = _key_frame(
+            part(survey, row, 0, survey.shape[1]), x.shape[1], positions
+        )
+        labels, values = part(y, row, start, stop), part(x, row, start, stop)
+        weights, out, row_mask = (
+            part(w, row, start, stop),
+            part(keys, row, start, stop),
+            ~(-1 << row_bits),
+        )
         for i in range(out.size):
             value = np.float64(values[i])
             leading = _LEAST + (shift_right(sort_key(value) - base, dropped) << row_bits)
@@ -87,13 +93,13 @@ def make_keys(
             out[i] = _as_float((leading if present else _ABSENT) + own)
 
 
-@inline
+@helper
 def _swap(array: Any, row: int, i: int) -> None:
     if array is not None:
         array[row, i - 1], array[row, i] = array[row, i], array[row, i - 1]
 
 
-@inline
+@helper
 def _put(array: Any, row: int, i: int, value: Any) -> None:
     if array is not None:
         array[row, i] = value
@@ -125,8 +131,8 @@ def follow_keys(
     n = x.shape[1]
     for piece in range(first, last):
         row, start, stop = locate_piece(piece, n, CHUNK)
-        base, _, row_bits = _key_frame(survey[row], n, positions)
-        score, outcome = keys[row, start:stop], outcomes[row, start:stop]
+        base, _, row_bits = _key_frame(part(survey, row, 0, survey.shape[1]), n, positions)
+        score, outcome = part(keys, row, start, stop), part(outcomes, row, start, stop)
         for i in range(score.size):
             outcome[i] = _as_key(score[i]) & 1
         if row_bits == 1:
@@ -136,7 +142,7 @@ def follow_keys(
                 score[i] = value if key < _ABSENT else np.nan
             stuck[piece] = 0
             continue
-        values, weights, row_mask = x[row % x.shape[0]], part(w, row, 0, n), ~(-1 << row_bits)
+        values, weights, row_mask = part(x, row, 0, n), part(w, row, 0, n), ~(-1 << row_bits)
         for i in range(score.size):
             key = _as_key(score[i])
             position = (key & row_mask) >> 1
@@ -155,7 +161,7 @@ def shared_range(survey: Array, n: int, score: float) -> tuple[float, float]:
     return from_sort_key(least), from_sort_key(greatest)
 
 
-@inline
+@helper
 def count_present(score: Array) -> int:
     """How many of one model's ordered rows were not left out."""
     n = score.size

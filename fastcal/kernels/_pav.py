@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, helper, inline, kernel, signed
+from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._memory import as_integers, part, tiles
 from fastcal.kernels._vector import TILE, larger, multiply_add, smaller, weight_at
 
 _CARRIED = np.array([1.0, 0.0])  # looked up, because a choice between the two becomes a branch
 
 
-@inline
+@helper
 def _ends_a_tie(scores: Any, i: int) -> bool:
     if scores is None:
         return True

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._elementary import decay, logit, sum_logs
-from fastcal.kernels._jit import Array, helper, inline, kernel, signed, summing_helper
+from fastcal.kernels._jit import Array, helper, kernel, signed, summing_helper
 from fastcal.kernels._memory import borrowed, floats, part, unless_none
 from fastcal.kernels._models import is_probability
 from fastcal.kernels._scan import HEADER, PROBABILITIES, load_tile
@@ -70,7 +70,7 @@ def _differentiate(kind: int, y: Array, z: Array, w: Any, slope: Array, curvatur
     return loss
 
 
-@inline
+@helper
 def _add_three(out: Array, at: int, x: float, y: float, z: float) -> None:
     out[at], out[at + 1], out[at + 2] = out[at] + x, out[at + 1] + y, out[at + 2] + z
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._decide import expected_return, stake_at
-from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import part
 from fastcal.kernels._order import Ordered, count_present
 from fastcal.kernels._vector import masked, weight_at
@@ -25,7 +25,7 @@ def count_thresholds(score: Array) -> int:
     return most + 2
 
 
-@inline
+@helper
 def _case_at(positions: Any, i: int) -> int:
     return 0 if positions is None else positions[i]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, kernel, summing_kernel
+from fastcal.kernels._jit import Array, helper, kernel, summing_kernel
 from fastcal.kernels._launcher import locate_piece
 from fastcal.kernels._memory import part
 from fastcal.kernels._vector import larger, masked, weight_at
@@ -29,6 +29,14 @@ def weigh_pieces(
         sums[piece, NON_EVENTS], sums[piece, EVENTS] = non_events, events
 
 
+@helper
+def _strip(precision: bool, above: tuple[float, float], non_events: float, events: float) -> float:
+    """The area that one tie adds, from the weights above it and those through it."""
+    if precision:
+        return (events - above[1]) * events / (events + non_events)
+    return (non_events - above[0]) * (events + above[1])
+
+
 @kernel
 def add_areas(
     first: int, last: int, score: Array, outcome: Array, w: Any, chunk: int, precision: bool,
@@ -42,7 +50,11 @@ def add_areas(
     n = score.shape[1]
     for piece in range(first, last):
         row, start, stop = locate_piece(piece, n, chunk)
-        scores, labels, weights = score[row], outcome[row], part(w, row, 0, n)
+        scores, labels, weights = (
+            part(score, row, 0, n),
+            part(outcome, row, 0, n),
+            part(w, row, 0, n),
+        )
         non_events, events, area = sums[piece, NON_EVENTS], sums[piece, EVENTS], 0.0
         top, bottom = n - start, n - stop
         while top > bottom and scores[top - 1] != scores[top - 1]:
@@ -53,14 +65,14 @@ def add_areas(
             events += weight_at(weights, top) * labels[top]
         while 0 < bottom < top and scores[bottom - 1] == scores[bottom]:
             bottom -= 1
-        non_events_above, events_above = non_events, events
-        for i in range(top - 1, bottom - 1, -1):
-            event = weight_at(weights, i) * labels[np.uint64(i)]
+        above, previous = (non_events, events), scores[larger(top - 1, 0)]
+        for step in range(top - bottom):
+            i = np.uint64(top - 1 - step)
+            if scores[i] != previous:
+                area += _strip(precision, above, non_events, events)
+                above, previous = (non_events, events), scores[i]
+            event = weight_at(weights, i) * labels[i]
             events, non_events = events + event, non_events + (weight_at(weights, i) - event)
-            if i == 0 or scores[np.uint64(larger(i - 1, 0))] != scores[np.uint64(i)]:
-                if precision:
-                    area += (events - events_above) * events / (events + non_events)
-                else:
-                    area += (non_events - non_events_above) * (events + events_above)
-                non_events_above, events_above = non_events, events
+        if top > bottom:
+            area += _strip(precision, above, non_events, events)
         sums[piece, NON_EVENTS], sums[piece, EVENTS], sums[piece, AREA] = non_events, events, area

@@ -6,15 +6,18 @@ Random numbers are hashes of a draw's key and a counter, so no generator is shar
 
 import numpy as np
 
+from fastcal.kernels._access import load, store
 from fastcal.kernels._histogram import bin_index
-from fastcal.kernels._jit import Array, inline, kernel, signed
+from fastcal.kernels._jit import Array, helper, kernel, signed
+from fastcal.kernels._lanes import LANES
+from fastcal.kernels._memory import part
 from fastcal.kernels._vector import add_pair, from_bits, shift_right, to_bits
 
-LANES = 64
+DRAWS = 64
 """Draws that are made side by side, so that the loop over them vectorises."""
 
 
-@inline
+@helper
 def random_bits(key: int, counter: int) -> int:
     """Output number ``counter`` of the SplitMix64 generator seeded with ``key``."""
     z = np.uint64(key) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -23,7 +26,7 @@ def random_bits(key: int, counter: int) -> int:
     return signed(z ^ (z >> np.uint64(31)))
 
 
-@inline
+@helper
 def uniform(key: int, counter: int) -> float:
     """A number in [0, 1)."""
     return from_bits(to_bits(1.0) | shift_right(random_bits(key, counter), 12)) - 1.0
@@ -61,19 +64,34 @@ def resample_units(
 
 
 @kernel
+def resample_totals(first: int, last: int, keys: Array, totals: Array, sums: Array) -> None:
+    """As `resample_units`, where each unit is a row of ``totals`` laid out as those of ``sums``.
+
+    Rows are padded to whole lanes.
+    """
+    n_units, width = totals.shape
+    for draw in range(first, last):
+        own = part(sums, draw, 0, width)
+        for step in range(n_units):
+            unit = part(totals, signed(uniform(keys[draw], step) * n_units), 0, width)
+            for at in range(0, width, LANES):
+                store(own, at, load(own, at) + load(unit, at))
+
+
+@kernel
 def flip_signs(first: int, last: int, keys: Array, terms: Array, sums: Array) -> None:
     """Add up the rows of ``terms`` under random signs, into ``sums[piece, column, lane]``."""
-    signs = np.empty(LANES)
+    signs = np.empty(DRAWS)
     for piece in range(first, last):
         own = sums[piece]
         for i in range(terms.shape[0]):
             bits = random_bits(keys[piece, 0], i)
-            for lane in range(LANES):
+            for lane in range(DRAWS):
                 signs[lane] = from_bits(to_bits(1.0) | (shift_right(bits, lane) << 63))
             for column in range(terms.shape[1]):
                 term = terms[i, column]
                 if term != 0.0:
-                    for lane in range(LANES):
+                    for lane in range(DRAWS):
                         own[column, lane] += term * signs[lane]
 
 
@@ -93,7 +111,7 @@ def simulate_outcomes(
                     lanes[lane] += gain if uniform(lane_keys[lane], start + i) < chance else 0.0
         else:
             for i in range(n):
-                for lane in range(LANES):
+                for lane in range(DRAWS):
                     target, column, left = uniform(lane_keys[lane], start + i), 0, width
                     while left > 1:
                         half = left >> 1

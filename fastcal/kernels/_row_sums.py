@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, inline, summing_helper
+from fastcal.kernels._jit import Array, helper, summing_helper
 from fastcal.kernels._vector import to_bits
 
 
-@inline
+@helper
 def sum_tolerance(n_classes: int) -> float:
     """What is always allowed: a softmax in float32, whatever type holds it now."""
     return 1e-4 + n_classes * 2.0**-24
 
 
-@inline
+@helper
 def _is_whole(x: float) -> bool:
     return abs(x - np.rint(x)) <= x * 2.0**-22  # the decimal may be held as float32
 
@@ -57,7 +57,7 @@ def _has_few_bits(row: Array, excess: float) -> bool:
     return bits & ((1 << 42) - 1) == 0 and abs(excess) <= 2.0**-9 + sum_tolerance(row.size)
 
 
-@inline
+@helper
 def is_rounded(row: Array, total: float) -> bool:
     """Whether float64 values in [0, 1] with this total could be a rounded distribution."""
     excess = total - 1.0

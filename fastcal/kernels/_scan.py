@@ -10,7 +10,7 @@ import numpy as np
 
 from fastcal.kernels._access import Trail, first_lanes, load, load_some, prefetch, store, trail
 from fastcal.kernels._elementary import sigmoid
-from fastcal.kernels._jit import Array, Kernel, helper, inline, kernel, signed
+from fastcal.kernels._jit import Array, Kernel, helper, kernel, signed
 from fastcal.kernels._lanes import LANES, sum_lanes
 from fastcal.kernels._launcher import locate_piece
 from fastcal.kernels._memory import borrowed, floats, keep_alive, part, tiles, unless_none
@@ -31,7 +31,7 @@ LEAST_TOTAL, MOST_TOTAL = 1e-150, 1e150
 LARGEST = float(np.finfo(np.float64).max)
 
 
-@inline
+@helper
 def bounds(domain: int) -> tuple[float, float]:
     """The least and greatest value allowed."""
     if domain == PROBABILITIES:
@@ -39,7 +39,7 @@ def bounds(domain: int) -> tuple[float, float]:
     return (-LARGEST, LARGEST) if domain == SCORES else (-np.inf, np.inf)
 
 
-@inline
+@helper
 def counts(y: Any, value: float, weight: float) -> bool:
     """Whether a row takes part: it is complete and has weight."""
     return (y == y) & (value == value) & (weight > 0.0)
@@ -128,7 +128,7 @@ class Context(NamedTuple):
     """Where the tile's outcomes, values and weights came from."""
 
 
-@inline
+@helper
 def look_ahead(context: Context, w: Any, at: int) -> None:
     """Fetch the lanes a tile further on. In a fold's loop, this hides the wait for memory."""
     prefetch(context.trails[0], at + TILE)
@@ -137,7 +137,7 @@ def look_ahead(context: Context, w: Any, at: int) -> None:
         prefetch(context.trails[2], at + TILE)
 
 
-@inline
+@helper
 def _is_plain(sums: Array) -> bool:
     flags = sums[INVALID] + sums[MISSING] + sums[SAW_MINUS_ONE]
     return (flags == 0.0) & (sums[TOTAL] >= LEAST_TOTAL) & (sums[TOTAL] <= MOST_TOTAL)

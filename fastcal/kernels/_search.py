@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastcal.kernels._jit import Array, helper, inline, kernel
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import floats
 from fastcal.kernels._vector import larger, smaller
 
@@ -13,7 +13,7 @@ Guide = tuple[Array, Array]
 """For each row of knots: equal cells' (origin, scale, most knots in one), and where each starts."""
 
 
-@inline
+@helper
 def _cell(x: float, origin: float, scale: float, n_cells: int) -> np.int32:
     return np.int32(smaller(larger((x - origin) * scale, 0.0), n_cells - 1.0))
 

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from fastcal.kernels._jit import Array, inline, kernel, summing_helper
+from fastcal.kernels._jit import Array, helper, kernel, summing_helper
 from fastcal.kernels._memory import part
 from fastcal.kernels._order import count_present
 from fastcal.kernels._scan import HEADER, Context, reducer
@@ -29,7 +29,7 @@ spiegelhalter = reducer(_fold_spiegelhalter)
 """The total Brier score's excess over its expectation, and its variance."""
 
 
-@inline
+@helper
 def _range_tail(x: float) -> float:
     """The chance that Brownian motion's range over unit time exceeds ``x`` (Feller 1951)."""
     if not x > 0.4:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from fastcal.kernels._elementary import exp
-from fastcal.kernels._jit import Array, inline, kernel
+from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._scan import HEADER, TOTAL
 from fastcal.kernels._smooth import GRID
 
@@ -48,7 +48,7 @@ def _cosine_sums(terms: Array, n: int, work: Array) -> None:
         terms[k] = (real[up] + real[down] + odd) / 2.0
 
 
-@inline
+@helper
 def _absolute_area(values: Array, n: int) -> float:
     """The integral of the absolute value over [0, 1], of a curve that is level at both ends."""
     area = 0.0

@@ -2,13 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from fastcal.kernels._elementary import sigmoid
 from fastcal.kernels._histogram import CELLS, _fold_histogram, _merge_copies, _scratch_size
 from fastcal.kernels._jit import Array, helper, kernel
-from fastcal.kernels._memory import floats, part
+from fastcal.kernels._memory import part
 from fastcal.kernels._scan import HEADER, Context, reducer
 from fastcal.kernels._scores import _fold_log_loss, _fold_logit_loss
 from fastcal.kernels._smooth import _fold_residuals
+from fastcal.kernels._vector import masked
 
 
 @helper
@@ -37,13 +40,13 @@ Settings: the histogram's three, whether the values are logits to be read as RAN
 @kernel
 def add_compensated(held: Array, sums: Array) -> Array:
     """``held + sums``, where ``held[0]`` is a running total and ``held[1]`` its rounding error."""
-    out = floats(held.shape)
+    out, width = np.empty(held.shape), sums.shape[1]
     for row in range(sums.shape[0]):
-        for i in range(sums.shape[1]):
-            a, b = held[0, row, i], sums[row, i]
-            total = a + b
-            from_b = total - a
-            lost = (a - (total - from_b)) + (b - from_b)  # NaN if a loss is infinite
-            out[0, row, i] = total
-            out[1, row, i] = held[1, row, i] + (lost if lost == lost else 0.0)
+        old, errors, new = held[0, row], held[1, row], sums[row]
+        totals, new_errors = out[0, row], out[1, row]
+        for i in range(width):
+            totals[i] = total = old[i] + new[i]
+            from_new = total - old[i]
+            lost = (old[i] - (total - from_new)) + (new[i] - from_new)  # NaN if a loss is infinite
+            new_errors[i] = errors[i] + masked(lost, lost == lost)
     return out

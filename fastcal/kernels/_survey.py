@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._access import load, load_some
-from fastcal.kernels._jit import Array, helper, inline
+from fastcal.kernels._jit import Array, helper
 from fastcal.kernels._lanes import LANES, sum_lanes, top_lane
 from fastcal.kernels._memory import padded
 from fastcal.kernels._scan import HEADER, TOTAL, Context, look_ahead, reducer
@@ -45,19 +45,19 @@ def _fold_survey(y: Array, x: Array, w: Any, sums: Array, context: Context) -> N
 survey = reducer(_fold_survey, n_peaks=4)
 
 
-@inline
+@helper
 def value_range(sums: Array) -> tuple[float, float]:
     """The least and greatest value."""
     return -larger(sums[MINUS_LOW_0], sums[MINUS_LOW_1]), larger(sums[HIGH_0], sums[HIGH_1])
 
 
-@inline
+@helper
 def weight_of_one(sums: Array) -> float:
     """The weight that counts as one row: the sample size is the total or Kish's, if larger."""
     return smaller(1.0, sums[SQUARED_WEIGHT] / sums[TOTAL])
 
 
-@inline
+@helper
 def platt_targets(sums: Array) -> tuple[float, float]:
     """What Platt puts in place of the outcomes 0 and 1."""
     one = weight_of_one(sums)

@@ -19,7 +19,7 @@ from fastcal.kernels._class_sweep import (
     sweeper,
 )
 from fastcal.kernels._elementary import decay, log_normal, logit, sum_logs
-from fastcal.kernels._jit import Array, Kernel, inline, kernel, summing_helper
+from fastcal.kernels._jit import Array, Kernel, helper, kernel, summing_helper
 from fastcal.kernels._memory import borrowed, floats, part
 from fastcal.kernels._scan import Context, named_after, reducer
 from fastcal.kernels._vector import larger, weight_at
@@ -39,7 +39,7 @@ def _add_logit(held: State, z: Any, top: Any, settings: Any) -> State:
     return held[0] + term, held[1] + first, held[2] + term * square, held[3] + first * square
 
 
-@inline
+@helper
 def _as_logit(value: float, eps: float) -> float:
     return log_normal(larger(value, eps)) if eps > 0.0 else value
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._access import store_some
-from fastcal.kernels._jit import Array, helper, inline, kernel, signed
+from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._lanes import LANES, any_lane
 from fastcal.kernels._memory import borrowed, floats
 from fastcal.kernels._models import TOGETHER, count_models, doubtful, examine, load_model
@@ -20,13 +20,13 @@ MAX_NETWORK_MODELS = 4096
 MIN_NETWORK_CASES = 4
 
 
-@inline
+@helper
 def _count_cut(n_present: int, proportion: float) -> int:
     """How many to drop from each end. A proportion of a half leaves the median."""
     return smaller(np.int64(proportion * n_present), larger(n_present - 1, 0) >> 1)
 
 
-@inline
+@helper
 def _exchange(values: Array, low: int, high: int, length: int) -> None:
     for i in range(length):
         at, other = np.uint64(low + i), np.uint64(high + i)

@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastcal.kernels._jit import inline
+from fastcal.kernels._jit import helper
 from fastcal.kernels._lanes import call_llvm, lanes_among, like
 
 TILE = 512
@@ -17,6 +17,9 @@ TILE = 512
 
 ROUNDER = 1.5 * 2.0**52
 """Adding it rounds to a whole number, held in the low bits."""
+
+MIXER = 0x61C8864680B583EB
+"""Knuth's multiplicative hash: the top bits of a product with it depend on all of the other's."""
 
 
 def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -174,20 +177,20 @@ def clip(typing_context: Any, x: Any, low: Any, high: Any) -> Any:
     return kind(kind, kind, kind), generate
 
 
-@inline
+@helper
 def masked(value: float, keep: bool) -> float:
     """``value`` or zero, in a form that is never compiled to a branch."""
     return from_bits(to_bits(value) & -np.int64(keep))
 
 
-@inline
+@helper
 def sort_key(x: float) -> int:
     """An integer that orders as ``x`` does, and is the same for both zeros."""
     bits = to_bits(x + 0.0)
     return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
 
 
-@inline
+@helper
 def from_sort_key(key: int) -> float:
     """The inverse of `sort_key`."""
     return from_bits(key ^ ((key >> 63) & 0x7FFFFFFFFFFFFFFF))

@@ -58,12 +58,16 @@ def _equal_mass(sample: Sample, n_bins: int, closed_right: bool, squares: bool) 
         n_buckets = 2 * math.isqrt(n_bins * sample.n)  # balances counting against sorting
         ordered = order_where_marked(sample, surveyed, mark, n_buckets, means=True)
     n_rows, n = ordered.score.shape
-    room = min(2 * n_bins, n)
-    shape = n_rows, histogram_width(room)
-    sums, squared, edges = np.zeros(shape), np.zeros(shape), np.empty((n_rows, room + 1))
     n_used = np.empty(n_rows, np.intp)
-    job = ordered, n_bins, closed_right, sums, squared, edges, n_used
-    launch(fill_equal_mass, n_rows, n_rows * n, *job)
-    used = max(n_used.tolist())
+    for room in (min(n_bins, n), min(2 * n_bins, n)):  # only heavy ties need the second
+        sums, edges = np.zeros((n_rows, histogram_width(room))), np.empty((n_rows, room + 1))
+        squared = np.zeros(sums.shape) if squares else None
+        job = ordered, n_bins, closed_right, sums, squared, edges, n_used
+        if not launch(fill_equal_mass, n_rows, n_rows * n, *job):
+            break
+    if (used := n_used.item(n_used.argmax())) == room:
+        return Bins(sums, squared, edges)
     span = np.s_[:, : histogram_width(used)]
-    return Bins(sums[span].copy(), squared[span].copy() if squares else None, edges[:, : used + 1])
+    return Bins(
+        sums[span].copy(), None if squared is None else squared[span].copy(), edges[:, : used + 1]
+    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastcal._inputs import Sample, read
 from fastcal._inputs.options import check_flag
-from fastcal._ordering import order, survey
+from fastcal._ordering import order_pooled, survey
 from fastcal._records import Values
 from fastcal.kernels._launcher import CHUNK, count_chunks, launch
 from fastcal.kernels._ranking import AREA, AREA_WIDTH, add_areas, weigh_pieces
@@ -15,8 +15,8 @@ from fastcal.kernels._scan import RANKS
 
 def _area(sample: Sample, precision: bool) -> Values:
     sample = sample.converted()
-    score, outcome, weight, _ = order(sample, survey(sample))
-    job, per_row = (score, outcome, weight, CHUNK), count_chunks(sample.n)
+    score, outcome, weight, _ = order_pooled(sample, survey(sample))
+    job, per_row = (score, outcome, weight, CHUNK), count_chunks(score.shape[1])
     sums = np.zeros((sample.n_rows * per_row, AREA_WIDTH))
     if per_row > 1:
         launch(weigh_pieces, len(sums), score.size // 2, *job, sums)
@@ -26,13 +26,13 @@ def _area(sample: Sample, precision: bool) -> Values:
     if per_row > 1:
         pieces[:, -1, AREA] = pieces[:, :, AREA].sum(axis=1)
         sums = pieces[:, -1]
-    areas: list[float] = []
-    for non_events, events, area in sums.tolist():
-        if not (whole := events if precision else 2.0 * events * non_events):
-            need = "average precision needs an event" if precision else "ROC AUC needs both"
-            raise ValueError(f"y_true holds one class only{sample.which(len(areas))}, and {need}")
-        areas.append(min(area / whole, 1.0))
-    return sample.result(np.array(areas)) if sample.shape else areas[0]
+    non_events, events, area = sums.T if sample.shape else sums[0].tolist()
+    whole = events if precision else 2.0 * events * non_events
+    if not (whole.all() if sample.shape else whole):
+        need = "average precision needs an event" if precision else "ROC AUC needs both"
+        which = sample.which(int(np.argmin(whole)))
+        raise ValueError(f"y_true holds one class only{which}, and {need}")
+    return sample.result(np.minimum(area / whole, 1.0)) if sample.shape else min(area / whole, 1.0)
 
 
 def roc_auc(

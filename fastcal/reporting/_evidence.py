@@ -7,6 +7,7 @@ import numpy as np
 
 from fastcal.kernels._jit import Array
 from fastcal.uncertainty._draws import MAX_RESAMPLES
+from fastcal.uncertainty._scores import t_quantile
 
 _LEAST_DRAWS, _DRAWS_IN_TAIL = 1000, 10
 
@@ -87,6 +88,4 @@ class Evidence:
 
     def quantile(self) -> float:
         """How many standard errors an interval reaches each way."""
-        from scipy.special import stdtrit
-
-        return float(stdtrit(self.n_units() - 1, (1 + self.level) / 2))
+        return t_quantile(self.n_units() - 1, (1 + self.level) / 2)

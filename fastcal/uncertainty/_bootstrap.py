@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._jit import Array
+from fastcal.kernels._lanes import LANES
 from fastcal.kernels._launcher import launch
-from fastcal.kernels._resampling import resample_units
+from fastcal.kernels._resampling import resample_totals, resample_units
 from fastcal.uncertainty._draws import batch_size, defined, draw_keys, in_batches, quantiles
 from fastcal.uncertainty._tables import Table
 
 METHODS = ("percentile", "basic")
+
+_DENSE_ENOUGH = 7  # adding this many of a group's totals is still quicker than adding one entry
 
 
 def resample_table(table: Table, n_draws: int, seed: int) -> Array:
@@ -26,11 +29,20 @@ def resample_table(table: Table, n_draws: int, seed: int) -> Array:
     entries[..., 0] = table.values(whole)[order]
     entries *= rows.weights(whole)[order, None, None]
 
+    width = -(-2 * table.n_cells // LANES) * LANES
+    work = resample_units
+    units: tuple[Array, ...] = (starts, cells, entries.reshape(-1, 2))
+    if rows.n_units * width <= _DENSE_ENOUGH * cells.size:
+        places = np.arange(0, rows.n_units * width, width).repeat(np.diff(starts)) + 2 * cells
+        totals = np.bincount(
+            (places[:, None] + [0, 1]).ravel(), entries.ravel(), rows.n_units * width
+        )
+        work, units = resample_totals, (totals.reshape(-1, width),)
+
     def draw(count: int) -> Array:
-        sums = np.zeros((count, 2 * table.n_cells))
-        job = draw_keys(rng, count), starts, cells, entries.reshape(-1, 2), sums
-        launch(resample_units, count, count * cells.size, *job)
-        return table.finish(sums[:, 0::2], sums[:, 1::2])
+        sums = np.zeros((count, width))
+        launch(work, count, count * cells.size, draw_keys(rng, count), *units, sums)
+        return table.finish(sums[:, 0 : 2 * table.n_cells : 2], sums[:, 1 : 2 * table.n_cells : 2])
 
     size = max(2 * table.n_cells, table.draw_size)
     return in_batches(draw, n_draws, batch_size(size, 4 * cells.size, least=8))

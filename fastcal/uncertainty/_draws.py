@@ -9,7 +9,7 @@ import numpy as np
 from fastcal._inputs.options import check_count, check_number
 from fastcal._progress import progress
 from fastcal.kernels._jit import Array
-from fastcal.kernels._resampling import LANES
+from fastcal.kernels._resampling import DRAWS
 
 MAX_RESAMPLES = 1_000_000
 _BATCH_VALUES = 1 << 21
@@ -32,9 +32,9 @@ def draw_keys(rng: np.random.Generator, count: int) -> Array:
 
 
 def in_lanes(keys: Array, n_cells: int) -> tuple[Array, Array]:
-    """The keys, padded to rows of `LANES`, and zeroed sums in the kernels' layout."""
-    n_pieces = -(-len(keys) // LANES)
-    return np.resize(keys, (n_pieces, LANES)), np.zeros((n_pieces, n_cells, LANES))
+    """The keys, padded to rows of `DRAWS`, and zeroed sums in the kernels' layout."""
+    n_pieces = -(-len(keys) // DRAWS)
+    return np.resize(keys, (n_pieces, DRAWS)), np.zeros((n_pieces, n_cells, DRAWS))
 
 
 def by_draw(sums: Array, count: int) -> Array:
@@ -52,7 +52,7 @@ def in_batches(draw: Callable[[int], Array], count: int, most: int) -> Array:
     return np.concatenate(parts) if parts[1:] else parts[0]
 
 
-def batch_size(size: int, cost: int = 1, least: int = 2 * LANES) -> int:
+def batch_size(size: int, cost: int = 1, least: int = 2 * DRAWS) -> int:
     """How many draws to make at once, if each holds ``size`` values and takes ``cost`` steps."""
     return max(min(_BATCH_VALUES // size, _BATCH_COST // cost), least)
 

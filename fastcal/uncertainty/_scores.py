@@ -5,6 +5,7 @@ surprises carry the mean, as with rare events, and so each side leaves room for 
 """
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,8 @@ def score_interval(
     tables: list[Any], estimates: list[float], alpha: float
 ) -> tuple[float, float, float]:
     """The bounds for one model's score or for the first minus the second, and a p-value."""
+    from scipy.special import stdtr
+
     rows, moments = tables[0].rows, np.zeros(N_MOMENTS)
     by_group = np.zeros(0 if rows.groups is None else rows.n_units)
     for span in rows.spans():
@@ -47,9 +50,11 @@ def score_interval(
 
     variance = moments[SQUARE] if rows.groups is None else (by_group**2).sum()
     estimate = estimates[0] - sum(estimates[1:])
-    return _t_interval(
-        estimate, moments.tolist(), variance, rows.total, rows.effective_units, alpha
+    units = rows.effective_units
+    low, high, distance = _t_interval(
+        estimate, moments.tolist(), variance, rows.total, units, alpha
     )
+    return low, high, 2 * float(stdtr(units - 1, -distance))
 
 
 def loss_interval(
@@ -74,20 +79,28 @@ def auc_interval(sample: Sample, alpha: float) -> tuple[float, float, float] | N
     return auc, *_t_interval(auc, moments.tolist(), moments.item(SQUARE), n, n, alpha)[:2]
 
 
+@lru_cache
+def t_quantile(freedom: float, share: float) -> float:
+    """Where Student's t has this share below it."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, share))
+
+
 def _t_interval(
     estimate: float, moments: list[float], variance: float, total: float, units: float, alpha: float
 ) -> tuple[float, float, float]:
-    from scipy.special import stdtr, stdtrit
+    """The bounds, and how many standard errors the estimate is from zero."""
 
     def over(top: float, bottom: float) -> float:
         return top / bottom if bottom > 0 else 0.0
 
     skew, design_effect = over(moments[CUBE], moments[SQUARE]), over(variance, moments[SQUARE])
-    reach, bounds, distance = float(stdtrit(units - 1, 1 - alpha / 2)), [], 0.0
+    reach, bounds, distance = t_quantile(units - 1, 1 - alpha / 2), [], 0.0
     for side, slot, squared in ((-1, FALL, SQUARED_FALL), (1, RISE, SQUARED_RISE)):
         jump = max(over(moments[squared], moments[slot]), side * skew) * max(design_effect, 1)
         error = math.sqrt(variance * units / (units - 1) + jump**2) / total
         centre = estimate + side * jump / total
         bounds.append(centre + side * reach * error)
         distance = max(distance, over(-side * centre, error))
-    return bounds[0], bounds[1], 2 * float(stdtr(units - 1, -distance))
+    return bounds[0], bounds[1], distance
