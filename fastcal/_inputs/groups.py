@@ -116,6 +116,12 @@ def _encode_polars(column: Any) -> tuple[Array, Array] | None:
     import polars as pl
 
     if column.dtype == pl.String:
+        # Polars hashes text many times sooner than it encodes it.
+        hashes = _read_array(column.hash().to_numpy())
+        codes, examples = hashes.codes(), np.zeros(len(hashes.keys), np.intp)
+        examples[codes] = np.arange(len(codes))
+        if (distinct := column.gather(examples)).gather(codes).equals(column):
+            return distinct.to_numpy(), codes
         column = column.cast(pl.Categorical)
     if column.dtype in (pl.Categorical, pl.Enum):
         distinct = column.unique().drop_nulls()

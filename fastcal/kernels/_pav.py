@@ -101,9 +101,10 @@ def fit_sequence(values: Array, weights: Any, fitted: Array, room: Array) -> boo
         fitted[block] = mean = larger(mean, fitted[block] / totals[block])
     for block in range(top - 1, -1, -1):
         mean = fitted[block]
-        span = fitted[ends[block - 1] if block else 0 : ends[block] if block < top - 1 else n]
-        for i in range(span.size):
-            span[i] = mean
+        start, stop = ends[block - 1] if block else 0, ends[block] if block < top - 1 else n
+        fitted[np.uint64(start)] = mean  # which is all, where the values already rise
+        for i in range(np.uint64(start + 1), np.uint64(stop)):
+            fitted[i] = mean
     return faults == 0 and top > 0
 
 

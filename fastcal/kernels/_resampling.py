@@ -4,6 +4,8 @@ Row ``i`` has one entry for each column ``c`` of its forecast, which falls in ``
 Random numbers are hashes of a draw's key and a counter, so no generator is shared.
 """
 
+from typing import Any
+
 import numpy as np
 
 from fastcal.kernels._access import load, store
@@ -11,7 +13,7 @@ from fastcal.kernels._histogram import bin_index
 from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._lanes import LANES
 from fastcal.kernels._memory import part
-from fastcal.kernels._vector import add_pair, from_bits, shift_right, to_bits
+from fastcal.kernels._vector import add_pair, from_bits, shift_right, to_bits, weight_at
 
 DRAWS = 64
 """Draws that are made side by side, so that the loop over them vectorises."""
@@ -39,6 +41,16 @@ def equal_width_cells(p: Array, n_bins: int, closed_right: bool, dropped_bits: i
     for i in range(p.size):
         cells[i] = bin_index(p[i], n_bins, closed_right, dropped_bits)
     return cells
+
+
+@kernel
+def add_by_cell(cells: Array, weights: Any, entries: Array, sums: Array) -> None:
+    """Add each row's ``entries[k, i, c]``, times its weight, to ``sums[cells[i, c], k]``."""
+    for i in range(cells.shape[0]):
+        for c in range(cells.shape[1]):
+            cell = np.uint64(cells[i, c])
+            for k in range(entries.shape[0]):
+                sums[cell, k] += weight_at(weights, i) * entries[k, i, c]
 
 
 @kernel

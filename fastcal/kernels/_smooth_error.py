@@ -8,72 +8,44 @@ import math
 
 import numpy as np
 
-from fastcal.kernels._elementary import exp
-from fastcal.kernels._jit import Array, helper, kernel
+from fastcal.kernels._cosines import cosine_sums
+from fastcal.kernels._elementary import decay
+from fastcal.kernels._jit import Array, helper, kernel, signed, summing_helper
+from fastcal.kernels._memory import floats
 from fastcal.kernels._scan import HEADER, TOTAL
 from fastcal.kernels._smooth import GRID
+from fastcal.kernels._vector import masked, smaller, square
 
-_COSINES = np.cos(np.pi * np.arange(GRID + 1) / GRID)
-_SINES = np.sin(np.pi * np.arange(GRID + 1) / GRID)
 _POINTS_PER_SIGMA = 16
+_LAST_TERM = 3.0  # over sigma; the kernel damps a later coefficient by more than 1e-19
 
 
-@kernel
-def _cosine_sums(terms: Array, n: int, work: Array) -> None:
-    """Replace ``terms[k]`` by the sum over j of ``terms[j] * cos(pi j k / n)``, for j, k <= n.
-
-    That is the real part of a Fourier transform of length 2n, a power of two, padded with zeros.
-    Even and odd terms share one complex transform of length n, in Stockham's order.
-    """
-    real, imag, next_real, next_imag = work[0], work[1], work[2], work[3]
-    for j in range(n):
-        real[j] = terms[2 * j] if 2 * j <= n else 0.0
-        imag[j] = terms[2 * j + 1] if 2 * j < n else 0.0
-    half, run = n >> 1, 1
-    while run < n:
-        for group in range(0, half, run):
-            angle = np.uint64(2 * group * (GRID // n))
-            cosine, sine = _COSINES[angle], _SINES[angle]
-            for offset in range(run):
-                a, low = np.uint64(group + offset), np.uint64(2 * group + offset)
-                b, high = a + np.uint64(half), low + np.uint64(run)
-                real_gap, imag_gap = real[a] - real[b], imag[a] - imag[b]
-                next_real[low], next_imag[low] = real[a] + real[b], imag[a] + imag[b]
-                next_real[high] = real_gap * cosine + imag_gap * sine
-                next_imag[high] = imag_gap * cosine - real_gap * sine
-        real, imag, next_real, next_imag, run = next_real, next_imag, real, imag, 2 * run
-    for k in range(n + 1):
-        up, down, turn = k & (n - 1), (n - k) & (n - 1), k * (GRID // n)
-        odd = (imag[up] + imag[down]) * _COSINES[turn] - (real[up] - real[down]) * _SINES[turn]
-        terms[k] = (real[up] + real[down] + odd) / 2.0
-
-
-@helper
+@summing_helper
 def _absolute_area(values: Array, n: int) -> float:
     """The integral of the absolute value over [0, 1], of a curve that is level at both ends."""
     area = 0.0
     for j in range(n):
         left, right = abs(values[j]), abs(values[j + 1])
-        area += (left + right) / 2.0
-        if values[j] * values[j + 1] < 0.0:
-            # The trapezoid rule's error at a corner, by the Euler-Maclaurin formula.
-            area += (left + right) / 6.0 - left * right / (left + right)
+        # The trapezoid rule's error at a corner, by the Euler-Maclaurin formula.
+        corner = (left + right) * (1 / 6) - left * right / (left + right)
+        area += (left + right) / 2.0 + masked(corner, values[j] * values[j + 1] < 0.0)
     return area / n
 
 
-@kernel
+@helper
 def _error_at(coefficients: Array, sigma: float, values: Array, work: Array) -> float:
     n = 32
     while n < GRID and n * sigma < _POINTS_PER_SIGMA:
         n *= 2
-    for k in range(n + 1):
-        values[k] = 2.0 * coefficients[k] * exp(-0.5 * (math.pi * sigma * k) ** 2)
+    n_terms = signed(smaller(_LAST_TERM / sigma, n)) + 1
+    for k in range(n_terms):
+        values[k] = 2.0 * coefficients[k] * decay(0.5 * square(math.pi * sigma * np.int32(k)))
     values[0], values[n] = values[0] / 2.0, values[n] / 2.0
-    _cosine_sums(values, n, work)
+    cosine_sums(values, n_terms, n, work)
     return _absolute_area(values, n)
 
 
-@kernel
+@helper
 def _fixed_point(coefficients: Array, values: Array, work: Array) -> float:
     """The sigma whose error is sigma. The error falls as sigma grows, so the two bracket it."""
     sigma = 0.05
@@ -98,10 +70,10 @@ def _fixed_point(coefficients: Array, values: Array, work: Array) -> float:
 @kernel
 def fixed_points(first: int, last: int, sums: Array, errors: Array) -> None:
     """Fill ``errors`` with the smooth ECE of each row of the residual grid's sums."""
-    coefficients, values, work = np.empty(GRID + 1), np.empty(GRID + 1), np.empty((4, GRID + 8))
+    coefficients, values, work = floats(GRID + 1), floats(GRID + 1), floats((4, GRID + 8))
     for row in range(first, last):
-        grid = sums[row, HEADER:]
+        grid, total = sums[row, HEADER:], sums[row, TOTAL]
         for j in range(GRID + 1):
-            coefficients[j] = grid[j] / sums[row, TOTAL]
-        _cosine_sums(coefficients, GRID, work)
+            coefficients[j] = grid[j] / total
+        cosine_sums(coefficients, signed(GRID + 1), signed(GRID), work)
         errors[row] = _fixed_point(coefficients, values, work)

@@ -8,6 +8,7 @@ from fastcal.reporting._evidence import Evidence, draws_for
 from fastcal.reporting._measures import optional
 from fastcal.reporting.findings import Range
 from fastcal.uncertainty import calibration_test
+from fastcal.uncertainty._cuts import Cuts
 
 _QUANTILES = 20
 _ROUND_EDGES = np.r_[0.01, 0.05, np.arange(1, 10) / 10, 0.95, 0.99]
@@ -17,7 +18,7 @@ def locate(rows: Evidence) -> tuple[Range, ...]:
     """The clearest range; and on each side of it the clearest one that goes the other way, if
     the rows on that side fail a test of their own."""
     edges = _edges(rows)
-    cells = edges.searchsorted(rows.p, "right")
+    cells = Cuts(edges).cells(rows.p)
     residuals = rows.y - rows.p.astype(np.float64)
     # Expected and seen variance together: either alone vanishes in some cells of rare events.
     spreads = residuals**2 + rows.p * (1 - rows.p)

@@ -81,7 +81,8 @@ def read_data(X: Any, y: Any, sample_weight: Any, groups: Any) -> Data:
         raise ValueError("fit requires y to be passed, but the target y is None")
     y = column_or_1d(y, warn=True)
     assert_all_finite(y, input_name="y")
-    check_classification_targets(y)
+    if y.dtype.kind not in "biu":  # whole numbers always pass, and the check sorts them
+        check_classification_targets(y)
     X, y = indexable(X, y)
     weights = None
     if sample_weight is not None:
@@ -96,6 +97,8 @@ def read_data(X: Any, y: Any, sample_weight: Any, groups: Any) -> Data:
 
 def encode(y: Any, classes: Array) -> Array:
     """Each label's position among the classes."""
+    if len(classes) == 2 and np.all((second := y == classes[1]) | (y == classes[0])):
+        return second.astype(np.intp)
     order = np.argsort(classes)
     if (unknown := ~np.isin(y, classes)).any():
         raise ValueError(

@@ -19,6 +19,7 @@ from fastcal.kernels._serial import serial_kernels
 from fastcal.study._results import STAGES, Study
 from fastcal.study._run import simulate
 from fastcal.study._settings import MAX_PREDICTIONS, Settings
+from fastcal.study._simulation import BATCH
 
 MAX_CELLS = 10_000
 
@@ -72,7 +73,7 @@ def sweep(*, n_jobs: int | None = None, **settings: Any) -> Sweep:
     Parameters
     ----------
     n_jobs
-        How many cells run at once, on threads; by default one for each core.
+        How many cells run at once, on threads; by default one for each core, unless cells are tiny.
     settings
         The arguments of `run`. ``distortions`` and ``pools`` are the same in every cell.
 
@@ -82,7 +83,7 @@ def sweep(*, n_jobs: int | None = None, **settings: Any) -> Sweep:
     >>> [r["win_rate"] for r in rows if (r["method"], r["stage"]) == ("geometric_mean", "all")]
     [0.672, 0.1...]
     """
-    n_jobs = (os.cpu_count() or 1) if n_jobs is None else check_count("n_jobs", n_jobs, 1)
+    n_jobs = None if n_jobs is None else check_count("n_jobs", n_jobs, 1)
     lists = {
         name: list(islice(values, MAX_CELLS + 1))
         for name, values in settings.items()
@@ -111,10 +112,12 @@ def _combinations(grid: dict[str, Any]) -> Iterator[dict[str, Any]]:
     return (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
 
 
-def _run_cells(cells: list[tuple[str, Settings]], n_jobs: int) -> list[dict[str, Any]]:
+def _run_cells(cells: list[tuple[str, Settings]], n_jobs: int | None) -> list[dict[str, Any]]:
+    total = sum(cell.n_replicates * cell.n_predictions for _, cell in cells)
+    if n_jobs is None:  # a tiny cell runs mostly in Python, where threads would only take turns
+        n_jobs = (os.cpu_count() or 1) if total > BATCH * len(cells) else 1
     # Together the running cells hold no more than the largest single study may.
     n_jobs = min(n_jobs, MAX_PREDICTIONS // max(cell.n_predictions for _, cell in cells))
-    total = sum(cell.n_replicates * cell.n_predictions for _, cell in cells)
     stopped, drawing = threading.Event(), threading.Lock()
 
     def run_cell(varied: str, cell: Settings) -> list[dict[str, Any]]:

@@ -14,8 +14,9 @@ from fastcal.kernels._jit import Array
 from fastcal.kernels._spread import FORECAST, MODEL_VARIANCE, SQUARED_WEIGHT
 from fastcal.metrics.binned import normal_quantile
 from fastcal.uncertainty._draws import batch_size, draw_keys, in_batches, quantiles
+from fastcal.uncertainty._gap_tables import Bins, Smooth
 from fastcal.uncertainty._noise import UNSEEN_EVENTS, Noise, flip
-from fastcal.uncertainty._tables import Bins, Smooth, ratio
+from fastcal.uncertainty._tables import ratio
 
 _CLEAR = 2.25  # standard errors; a smaller gap may be nothing but noise
 _DEVIATES = np.linspace(-4, 8, 49)

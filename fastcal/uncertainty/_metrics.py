@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from fastcal import metrics
+from fastcal.uncertainty._gap_tables import Bins, Smooth
 from fastcal.uncertainty._reading import READING, Options
 from fastcal.uncertainty._rows import Rows
-from fastcal.uncertainty._tables import Bins, Loss, Ranks, Smooth, Table
+from fastcal.uncertainty._score_tables import Loss, Ranks
+from fastcal.uncertainty._tables import Table
 
 _ERRORS = ("ece", "ace", "mce", "smooth_ece")
 _RANKS = ("roc_auc", "average_precision")

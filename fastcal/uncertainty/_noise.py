@@ -17,8 +17,9 @@ from fastcal.kernels._spread import (
     sketch_residuals,
 )
 from fastcal.uncertainty._draws import by_draw, in_lanes
+from fastcal.uncertainty._gap_tables import Gaps
 from fastcal.uncertainty._rows import Rows
-from fastcal.uncertainty._tables import Gaps, ratio
+from fastcal.uncertainty._tables import ratio
 
 UNSEEN_EVENTS = 4
 """The most variance, in events, that is added where the outcomes show less than the model's."""

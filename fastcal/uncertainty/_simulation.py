@@ -11,7 +11,8 @@ from fastcal.kernels._resampling import simulate_outcomes
 from fastcal.uncertainty._draws import batch_size, by_draw, draw_keys, in_batches, in_lanes
 from fastcal.uncertainty._noise import Noise, flip, shortfall
 from fastcal.uncertainty._rows import Rows
-from fastcal.uncertainty._tables import EXACT_ROWS, Score, Table, ratio
+from fastcal.uncertainty._score_tables import Score
+from fastcal.uncertainty._tables import EXACT_ROWS, Table, ratio
 
 Draw = Callable[[int], Array]
 """From a number of draws to the cells' sums in each."""
@@ -113,17 +114,21 @@ def _normal(
     return np.clip(draws, table.least, table.most)
 
 
+def _expected(terms: Array, chances: Array) -> Array:
+    return np.einsum("ij,ij->i", terms, chances)  # `sum` is slow along a short axis
+
+
 def score_error(table: Score, rows: Rows, observed: bool) -> float:
     """The standard deviation of a score under calibration, with the forecasts held fixed."""
     model = seen = squares = jumps = 0.0
     by_group = np.zeros(0 if rows.groups is None else rows.n_units)
     for span in rows.spans():
         terms, chances, weights = table.terms(span), table.chances(span), rows.weights(span)
-        terms = terms - (terms * chances).sum(1, keepdims=True)
-        expected = (terms**2 * chances).sum(1) * weights
+        terms = terms - _expected(terms, chances)[:, None]
+        expected = _expected(terms**2, chances) * weights
         model += (expected if observed else expected * rows.steps(span)).sum()
         if observed:
-            jumps += (((terms**2) ** 2 * chances).sum(1) * weights).sum()
+            jumps += (_expected((terms**2) ** 2, chances) * weights).sum()
             values = terms[np.arange(len(terms)), rows.y[span]]
             squares += (weights * values**2).sum()
             seen += ((weights * values) ** 2).sum()

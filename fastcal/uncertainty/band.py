@@ -10,10 +10,10 @@ from fastcal.calibrators import pav
 from fastcal.kernels._jit import Array
 from fastcal.metrics import smooth_ece
 from fastcal.uncertainty._draws import check_level, check_resamples, quantiles
+from fastcal.uncertainty._gap_tables import Bins, Cumulative, Gaps, Smooth
 from fastcal.uncertainty._reading import each_model, gather, read_rows
 from fastcal.uncertainty._rows import Rows
 from fastcal.uncertainty._simulation import simulate
-from fastcal.uncertainty._tables import Bins, Cumulative, Gaps, Smooth
 
 MAX_BAND_VALUES = 1 << 27
 

@@ -14,11 +14,13 @@ from fastcal.kernels import _significance as kernels
 from fastcal.kernels._scan import TOTAL
 from fastcal.metrics import ece
 from fastcal.uncertainty._draws import check_resamples
+from fastcal.uncertainty._gap_tables import Cumulative
 from fastcal.uncertainty._metrics import Metric
 from fastcal.uncertainty._reading import each_model, gather, read_rows
 from fastcal.uncertainty._rows import MIN_ROWS, Rows
+from fastcal.uncertainty._score_tables import Loss
 from fastcal.uncertainty._simulation import score_error, simulate
-from fastcal.uncertainty._tables import Cumulative, Loss, Table
+from fastcal.uncertainty._tables import Table
 
 _METHODS = ("resample", "spiegelhalter", "kuiper")
 _KUIPER_CELLS = 256
