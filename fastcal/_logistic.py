@@ -84,7 +84,7 @@ class Regression:
         for row, own in enumerate(self._surveyed):
             low, high = value_range(own)
             if low > 0.0 and high < 1.0:
-                chosen[row] = max(min(CLAMPS[-1], low, 1.0 - high), SMALLEST_EPS)
+                chosen[row] = idle_eps(min(low, 1.0 - high))
             else:
                 chosen[row] = self._likeliest_eps(self.sample.row(row), own[None], smooth)
         return chosen
@@ -96,6 +96,11 @@ class Regression:
         fits = self._iterate(short, self._begin(surveyed, smooth, CLAMPS), 1e-3)
         loss = np.where(fits["status"] == logistic.CONVERGED, fits["loss"], np.inf)
         return CLAMPS.item(-1 if loss.min() == np.inf else least_loss(loss))
+
+
+def idle_eps(nearest: float) -> float:
+    """A clamp that leaves alone probabilities which come this near to 0 or 1."""
+    return max(min(CLAMPS.item(-1), nearest), SMALLEST_EPS)
 
 
 def least_loss(losses: Array) -> int:

@@ -26,7 +26,7 @@ MAX_KEPT = 1 << 22
 _EXAMPLES = 1 << 15
 _MAX_LEVELS = 6
 _PIECES = 8
-_SPLITTABLE_FROM = 1 << 20  # fewer rows are soon sorted
+_SPLITTABLE_FROM = 1 << 20  # fewer rows are soon sorted, and the extra buckets would cost a tenth
 _NO_RUNS = np.empty(0, np.uint32)
 
 Marker = Callable[[Array], Array]
@@ -128,10 +128,8 @@ def sift(
     n_buckets = min(n_buckets, MAX_BUCKETS)
     examples = sample.examples(max(sample.n // _EXAMPLES, 32) | 1)
     examples = examples[(examples >= low) & (examples <= high)]
-    chart = draw_chart(examples, low, high, n_buckets)
-    if sample.lazy or sample.n >= _SPLITTABLE_FROM:
-        # A cell without a bucket of its own could never be split, whatever the examples missed.
-        chart.starts[:] += np.arange(len(chart.starts), dtype=np.int32)
+    splittable = sample.lazy or sample.n >= _SPLITTABLE_FROM
+    chart = draw_chart(examples, low, high, n_buckets, int(splittable))
     in_doubt = np.ones(chart.starts[-1], bool)
     affordable = MAX_KEPT / 2 / sample.n if sample.lazy else 1 / 6
     cells = None

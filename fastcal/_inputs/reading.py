@@ -37,10 +37,11 @@ def read(
     pos_label: Any = None,
     nan_policy: str = "raise",
     domain: int = PROBABILITIES,
+    name: str = "y_prob",
 ) -> Sample:
     """Line up a user's arguments. Shapes are checked here, and values by the kernels."""
     sample = Sample()
-    sample.domain = domain
+    sample.domain, sample.value_name = domain, name
     if nan_policy != "raise":
         sample.omit = omits_missing(nan_policy)
     # The commonest calls skip the steps further down, which take longer than a small kernel.
@@ -61,7 +62,7 @@ def read(
     if "dask" in sys.modules and (holds_dask(p) or holds_dask(y) or holds_dask(sample_weight)):
         from fastcal._inputs.lazy.sample import read_lazily
 
-        return read_lazily(y, p, sample_weight, axis, pos_label, nan_policy, domain)
+        return read_lazily(y, p, sample_weight, axis, pos_label, nan_policy, domain, name)
     full_shape = _read_predictions(sample, p, axis)
     if y is NO_OUTCOMES:
         sample.y = _zeros(sample.n)[None]

@@ -70,6 +70,8 @@ class Sample:
     """Where a chunk begins in the whole input, for messages."""
     labels: NamedLabels | None = None
     dropped_bits = DROPPED_BITS[0]
+    value_name = "y_prob"
+    """What the user's call names the predictions."""
     logit_cure = "pass from_logits=True"
     """What to advise if probabilities turn out to be logits."""
 
@@ -82,10 +84,6 @@ class Sample:
     @property
     def weighted(self) -> bool:
         return self.w is not None
-
-    @property
-    def value_name(self) -> str:
-        return "y_prob" if self.domain in (PROBABILITIES, LOGITS) else "score"
 
     def block(self, start: int, stop: int) -> Block:
         """Columns ``start`` to ``stop`` of outcomes, values and weights, as kernels take them."""

@@ -8,7 +8,8 @@ import numpy as np
 
 from fastcal._inputs import NO_OUTCOMES
 from fastcal._inputs.class_labels import Labels, positions_of
-from fastcal._inputs.classes import PLAIN_FROM, Classes, read_classes
+from fastcal._inputs.class_reading import read_classes
+from fastcal._inputs.classes import PLAIN_FROM, Classes
 from fastcal._inputs.containers import holds_dask
 from fastcal._inputs.options import check_flag
 from fastcal.kernels._jit import Array

@@ -12,7 +12,7 @@ import numpy as np
 from fastcal._inputs import Sample
 from fastcal._inputs.classes import Classes
 from fastcal._inputs.sample import frozen
-from fastcal._logistic import CLAMPS
+from fastcal._logistic import CLAMPS, least_loss
 from fastcal._reduce import scan
 from fastcal.kernels import _temperature as passes
 from fastcal.kernels._class_sweep import tile_rows
@@ -174,5 +174,4 @@ def likeliest_eps(rows: Rows, total: float, size: float) -> float:
     for eps in clamps:
         scale, loss = _search(rows, eps, total, size, scale, 1e-4)
         losses.append(loss)
-    least = min(losses)
-    return next(e for e, loss in zip(clamps, losses, strict=True) if loss <= least * (1 + 1e-6))
+    return clamps[least_loss(np.array(losses))]

@@ -74,7 +74,9 @@ def fit_isotonic(
     array([0.25, 0.5 , 0.5 , 0.75])
     """
     smooth, strict = check_flag("smooth", smooth), check_flag("strict", strict)
-    sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, SCORES).for_passes()
+    sample = read(
+        y_true, score, sample_weight, axis, pos_label, nan_policy, SCORES, "score"
+    ).for_passes()
     surveyed = survey(sample)
     x, y = place_knots(*isotonic_blocks(sample, surveyed, strict), surveyed, smooth, strict)
     return IsotonicCalibrator(sample.result(x), sample.result(y), **layout_of(sample))
@@ -93,7 +95,9 @@ def pav(
     >>> pav([1, 3, 2, 4])
     array([1. , 2.5, 2.5, 4. ])
     """
-    sample = read(NO_OUTCOMES, values, sample_weight, axis, None, nan_policy, SCORES).converted()
+    sample = read(
+        NO_OUTCOMES, values, sample_weight, axis, None, nan_policy, SCORES, "values"
+    ).converted()
     fitted, clean = np.empty((sample.n_rows, sample.n)), np.empty(sample.n_rows, np.bool_)
     outputs = fitted, np.empty((sample.n_rows, 2, sample.n)), clean
     launch(fit_sequences, sample.n_rows, 8 * fitted.size, sample.p, sample.w, *outputs)

@@ -87,7 +87,7 @@ def fit_platt(
     if eps is not None and link == IDENTITY:
         raise ValueError('eps clamps a probability before its logit, so it needs transform="logit"')
     targets = ALWAYS if check_flag("smooth", smooth) else NEVER
-    sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, domain)
+    sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, domain, "score")
     sample.logit_cure = 'pass transform="identity"'
     fits = Regression(sample, link, targets, eps).solve(targets)
     require_converged(sample, fits, "; smooth=True always gives one")

@@ -30,4 +30,4 @@ def adjust_prior(
     old = check_number("from_rate", from_rate, 1e-150, 1, "[)")
     new = check_number("to_rate", to_rate, 1e-150, 1, "[)")
     factor = new * (1 - old) / (old * (1 - new))
-    return transform(scale_odds, factor, y_prob, PROBABILITIES, nan_policy)
+    return transform(scale_odds, factor, y_prob, PROBABILITIES, nan_policy, "y_prob")

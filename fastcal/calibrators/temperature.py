@@ -7,9 +7,10 @@ import numpy as np
 from fastcal._elementwise import transform
 from fastcal._inputs import Sample, as_array, as_floats, is_dask, named_columns, read
 from fastcal._inputs.class_labels import Labels
-from fastcal._inputs.classes import MAX_CLASSES, PLAIN_FROM, Classes, read_classes, refuse_swapped
+from fastcal._inputs.class_reading import MAX_CLASSES, read_classes, refuse_swapped
+from fastcal._inputs.classes import PLAIN_FROM, Classes
 from fastcal._inputs.options import SMALLEST_EPS, check_clamp, check_count, check_flag, check_number
-from fastcal._logistic import CLAMPS
+from fastcal._logistic import idle_eps
 from fastcal._ordering import survey, value_range
 from fastcal._records import record
 from fastcal.calibrators._classes import check_as_fitted, predict_classes, saved_flag, saved_labels
@@ -69,7 +70,7 @@ class TemperatureCalibrator(Fitted):
             _refuse_probabilities(logits := as_floats(logits, "logits"))
         domain = RANKS if self.from_logits else PROBABILITIES
         settings = np.array([[1 / self.temperature, 0.0, self.eps]])
-        return transform(_curves.platt, settings, logits, domain, nan_policy)
+        return transform(_curves.platt, settings, logits, domain, nan_policy, "logits")
 
     def _apply(self, classes: Classes) -> Array:
         return classes.softmax(0, classes.n, 1 / self.temperature, self.eps)
@@ -201,7 +202,7 @@ def fit_temperature(
     if binary:
         refuse_swapped(y_true, values)
         domain = RANKS if as_logits else PROBABILITIES
-        sample = read(y_true, values, sample_weight, None, pos_label, nan_policy, domain)
+        sample = read(y_true, values, sample_weight, None, pos_label, nan_policy, domain, "logits")
         rows, surveyed, nearest = _binary_rows(sample)
         n_classes, plain = None, from_logits is None and nearest >= 0
         percentages = from_logits is None and _look_like_percentages(surveyed, sample.n)
@@ -227,7 +228,7 @@ def fit_temperature(
     if as_logits:
         eps = 0.0
     elif eps is None and nearest > 0:
-        eps = max(min(CLAMPS.item(-1), nearest), SMALLEST_EPS)
+        eps = idle_eps(nearest)
     elif eps is None:
         eps = likeliest_eps(rows, total, size)
     scale = best_scale(rows, eps, total, size)

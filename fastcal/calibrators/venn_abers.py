@@ -92,7 +92,9 @@ def fit_venn_abers(
     >>> [round(bound, 4) for bound in fitted.predict_interval(0.8)]
     [0.5, 1.0]
     """
-    sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, SCORES).converted()
+    sample = read(
+        y_true, score, sample_weight, axis, pos_label, nan_policy, SCORES, "score"
+    ).converted()
     surveyed = survey(sample)
     ordered = order(sample, surveyed)
     if ordered.weight is not None and surveyed[:, TOTAL].max() > _HEAVY:

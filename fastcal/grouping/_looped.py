@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fastcal._inputs import as_array, as_floats, faults, is_dask, named_columns
-from fastcal._inputs.containers import as_column, find_missing
+from fastcal._inputs import as_array, faults, named_columns
+from fastcal._inputs.containers import find_missing
 from fastcal._inputs.groups import read_slots
 from fastcal._inputs.labels import plain
 from fastcal._inputs.options import omits_missing
+from fastcal._inputs.per_row import is_per_row, read_weights
 from fastcal.kernels._jit import Array
 
 _NEVER_PER_ROW = ("labels", "thresholds")
@@ -23,26 +24,11 @@ def _with_rows(container: Any, name: str) -> Array:
     return array
 
 
-def _is_per_row(name: str, value: Any, n: int) -> bool:
-    if is_dask(value):  # whose length would take a pass; it is refused when read
-        return True
-    listed = isinstance(value, list | tuple) or bool(getattr(value, "shape", ()))
-    return name not in _NEVER_PER_ROW and listed and len(value) == n
-
-
 def _take(container: Any, rows: Array) -> Any:
     """Rows of an array or a data frame, which keeps its columns' names."""
     if hasattr(container, "take") and not isinstance(container, np.ndarray):
         return container.take(rows)
     return container[rows]
-
-
-def _read_weights(sample_weight: Any, n: int) -> Array:
-    w = as_floats(as_column(sample_weight, "sample_weight"), "sample_weight").astype(np.float64)
-    if len(w) != n:
-        raise ValueError(f"sample_weight has {len(w)} rows but y_prob has {n}")
-    faults.check_weights(w, "sample_weight", faults.locator(w.shape))
-    return w
 
 
 def looped(
@@ -58,10 +44,14 @@ def looped(
     if p.size == 0:
         raise ValueError("y_prob is empty")
     slots, w = read_slots(groups, n, omit), options.pop("sample_weight", None)
-    per_row = {k: as_array(v, k) for k, v in options.items() if _is_per_row(k, v, n)}
+    per_row = {
+        k: as_array(v, k)
+        for k, v in options.items()
+        if k not in _NEVER_PER_ROW and is_per_row(v, n)
+    }
     codes = slots.codes()
     if w is not None:
-        per_row["sample_weight"] = w = _read_weights(w, n)
+        per_row["sample_weight"] = w = read_weights(w, n, "y_prob")
         codes[w == 0] = -1
     for name, array in (("y_true", y), ("y_prob", p)):
         missing = find_missing(array).reshape(n, -1).any(axis=1) & (codes >= 0)

@@ -98,7 +98,7 @@ def load(typing_context: Any, values: Any, at: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _load(context, builder, values, *arguments, None)
+        return _load(context, builder, values, arguments[0], arguments[1], None)
 
     return _lanes_of(values)(values, types.intp), generate
 
@@ -127,7 +127,7 @@ def store(typing_context: Any, target: Any, at: Any, lanes: Any) -> Any:
     """Write to ``target[at:]``, which is contiguous: of float64 for floats, else of any integer."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        _Place(context, builder, target, *arguments[:2], None).write(arguments[2])
+        _Place(context, builder, target, arguments[0], arguments[1], None).write(arguments[2])
 
     return types.void(target, types.intp, lanes), generate
 

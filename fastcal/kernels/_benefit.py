@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._jit import Array, helper, kernel
-from fastcal.kernels._memory import as_integers
 from fastcal.kernels._scan import Context, reducer
 from fastcal.kernels._search import locate
 from fastcal.kernels._vector import add_pair, weight_at
+from fastcal.kernels._views import as_integers
 
 
 @helper

@@ -7,9 +7,10 @@ import numpy as np
 
 from fastcal.kernels._histogram import CELLS, SQUARED_ERROR, SQUARED_PROB
 from fastcal.kernels._jit import Array, helper, kernel
-from fastcal.kernels._memory import floats, part
+from fastcal.kernels._memory import floats
 from fastcal.kernels._scan import TOTAL
 from fastcal.kernels._vector import larger, square
+from fastcal.kernels._views import part
 
 ECE, MCE, BRIER, RELIABILITY, RESOLUTION, UNCERTAINTY, VARIANCE, COVARIANCE, DEBIASED = range(9)
 SUMMARY_WIDTH = 9

@@ -11,8 +11,9 @@ import numpy as np
 from fastcal.kernels._chart import Chart, fill_buckets
 from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._launcher import CHUNK, locate_piece
-from fastcal.kernels._memory import floats, integers, part
+from fastcal.kernels._memory import floats, integers
 from fastcal.kernels._vector import MIXER, TILE, shift_right, smaller, to_bits, weight_at
+from fastcal.kernels._views import part
 
 KEPT_OUTCOME, KEPT_SCORE, KEPT_WEIGHT, KEPT_HEIGHT = range(4)
 

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 from fastcal.kernels._access import load, store
 from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._lanes import LANES, pick_lanes, repeated
-from fastcal.kernels._memory import as_integers, floats, padded
+from fastcal.kernels._memory import floats
 from fastcal.kernels._scan import HEADER, Context, look_ahead, reducer
 from fastcal.kernels._vector import (
     clip,
@@ -30,6 +30,7 @@ from fastcal.kernels._vector import (
     weight_at,
     where,
 )
+from fastcal.kernels._views import as_integers, padded
 
 FARTHEST = 0.5
 """No scaled distance is greater."""
@@ -100,8 +101,8 @@ def _fold_cells(y: Array, x: Array, w: Any, sums: Array, context: Context) -> No
         for lane in range(LANES):
             i = np.uint64(at + lane)
             _add_powers(context.scratch, places[i], weight_at(w, i), offsets[i])
-    for i in range(x.size & -LANES, x.size):
-        _add_powers(context.scratch, places[i], weight_at(w, i), offsets[i])
+    for last in range(x.size & -LANES, x.size):
+        _add_powers(context.scratch, places[last], weight_at(w, last), offsets[last])
 
 
 @helper

@@ -72,23 +72,25 @@ def find_buckets(chart: Chart, scores: Array) -> Array:
 
 
 @kernel
-def draw_chart(examples: Array, low: float, high: float, n_buckets: int) -> Chart:
-    """A chart of one level, for scores from ``low`` to ``high`` spread as ``examples`` are."""
+def draw_chart(examples: Array, low: float, high: float, n_buckets: int, least: int) -> Chart:
+    """A chart of one level for scores from ``low`` to ``high``, of which these are examples.
+
+    Each cell has at ``least`` so many buckets. One that has none can never be split.
+    """
     n_cells, base = 1 << _CELL_BITS, sort_key(low)
     shift = larger(63 - bit_length(sort_key(high) - base), 0)
-    seen, n_seen = integers(n_cells), 0
+    seen = integers(n_cells)
     for score in examples:
-        if low <= score <= high:
-            seen[shift_right((sort_key(score) - base) << shift, 64 - _CELL_BITS)] += 1
-            n_seen += 1
-    starts, each = np.zeros(n_cells + 1, np.int32), n_buckets / larger(n_seen, 1)
+        seen[shift_right((sort_key(score) - base) << shift, 64 - _CELL_BITS)] += 1
+    starts, each = np.zeros(n_cells + 1, np.int32), n_buckets / larger(examples.size, 1)
     top = shift_right((sort_key(high) - base) << shift, 64 - _CELL_BITS)
     first = placed = waiting = 0
     for cell in range(top + 1):
         waiting += seen[cell]
         if larger(waiting, seen[cell + 1]) >= _ENOUGH_EXAMPLES or cell == top:
             for k in range(1, cell + 2 - first):
-                starts[first + k] = (placed + waiting * k / (cell + 1 - first)) * each
+                share = placed + waiting * k / (cell + 1 - first)
+                starts[first + k] = least * (first + k) + share * each
             first, placed, waiting = cell + 1, placed + waiting, 0
     for cell in range(top + 2, n_cells + 1):
         starts[cell] = starts[top + 1] + 1 + (cell == n_cells)

@@ -23,10 +23,11 @@ from fastcal.kernels._class_sweep import (
 from fastcal.kernels._elementary import decay, log, log_normal
 from fastcal.kernels._jit import Array, helper, kernel, signed, summing_helper
 from fastcal.kernels._lanes import sum_lanes, top_lane
-from fastcal.kernels._memory import borrowed, floats, integers
+from fastcal.kernels._memory import floats, integers
 from fastcal.kernels._row_sums import is_rounded, sum_tolerance
 from fastcal.kernels._scan import CLEAN, HEADER, SUSPECT, Context, reducer
 from fastcal.kernels._vector import clip, larger, multiply_add, smaller, weight_at, where
+from fastcal.kernels._views import borrowed
 
 # What is measured. ENDS is the greatest value, then, given room, the true class's and the least.
 CONFIDENCE, LOG_LOSS, BRIER, ENDS = range(4)

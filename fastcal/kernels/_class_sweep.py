@@ -11,10 +11,10 @@ import numpy as np
 from fastcal.kernels._access import first_lanes, load, load_some, prefetch, store, trail
 from fastcal.kernels._jit import Array, Kernel, helper
 from fastcal.kernels._lanes import LANES, sum_lanes
-from fastcal.kernels._memory import borrowed, part
 from fastcal.kernels._models import TOGETHER
 from fastcal.kernels._scan import named_after
 from fastcal.kernels._vector import smaller, where
+from fastcal.kernels._views import borrowed, part
 
 Matrix = tuple[Array, bool, int, int]
 State = tuple[Any, Any, Any, Any]

@@ -5,8 +5,8 @@ import numpy as np
 from fastcal.kernels._access import load, store
 from fastcal.kernels._jit import Array, summing_helper
 from fastcal.kernels._lanes import LANES
-from fastcal.kernels._memory import part
 from fastcal.kernels._smooth import GRID
+from fastcal.kernels._views import part
 
 _COSINES = np.cos(np.pi * np.arange(GRID + 1) / GRID)
 _SINES = np.sin(np.pi * np.arange(GRID + 1) / GRID)

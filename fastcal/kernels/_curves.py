@@ -5,9 +5,10 @@ import numpy as np
 from fastcal.kernels._elementary import clamped_pair, log_normal, logit, sigmoid
 from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._map import mapper
-from fastcal.kernels._memory import as_integers, floats
+from fastcal.kernels._memory import floats
 from fastcal.kernels._search import Guide, locate
 from fastcal.kernels._vector import larger, multiply_add, smaller
+from fastcal.kernels._views import as_integers
 
 
 @helper

@@ -12,7 +12,8 @@ import numpy as np
 
 from fastcal.kernels._elementary import log_normal
 from fastcal.kernels._jit import Array, helper, kernel
-from fastcal.kernels._memory import borrowed, floats
+from fastcal.kernels._memory import floats
+from fastcal.kernels._views import borrowed
 
 # `words` holds the Mersenne Twister's state, room for the next state, up to four words left unread
 # from the last block, and this block. `at` is the next word to read.

@@ -6,10 +6,10 @@ import numpy as np
 
 from fastcal.kernels._histogram import CELLS
 from fastcal.kernels._jit import Array, helper, kernel, signed, summing_helper
-from fastcal.kernels._memory import part
 from fastcal.kernels._order import Ordered, count_present
 from fastcal.kernels._scan import TOTAL
 from fastcal.kernels._vector import clip, masked, square, weight_at
+from fastcal.kernels._views import part
 
 SLACK = 2.0**-36
 """Weights such as 1/n do not add up exactly: shares this close to a boundary count as on it."""

@@ -11,9 +11,10 @@ import numpy as np
 from fastcal.kernels._elementary import log
 from fastcal.kernels._histogram import bin_index
 from fastcal.kernels._jit import Array, helper, kernel
-from fastcal.kernels._memory import borrowed, floats, integers, part, tiles, unless_none
+from fastcal.kernels._memory import floats, integers, tiles
 from fastcal.kernels._scan import counts, load_tile
 from fastcal.kernels._vector import TILE, add_pair, clip, larger, smaller, square, weight_at
+from fastcal.kernels._views import borrowed, part, unless_none
 
 # What is measured: the mean of a loss, or a norm of the gaps in bins.
 SQUARED_LOSS, LOG_LOSS, MEAN_GAP, ROOT_MEAN_SQUARE_GAP, LARGEST_GAP = range(5)

@@ -7,7 +7,6 @@ import numpy as np
 from fastcal.kernels._access import load, store
 from fastcal.kernels._jit import Array, helper, signed
 from fastcal.kernels._lanes import LANES, sum_lanes
-from fastcal.kernels._memory import as_integers, padded
 from fastcal.kernels._scan import HEADER, Context, look_ahead, reducer
 from fastcal.kernels._vector import (
     ROUNDER,
@@ -20,6 +19,7 @@ from fastcal.kernels._vector import (
     weight_at,
     where,
 )
+from fastcal.kernels._views import as_integers, padded
 
 # After the header: the sums of (p - y)^2 and p^2, then cells[bin, outcome] = (weight, weight * p).
 SQUARED_ERROR, SQUARED_PROB, CELLS = HEADER, HEADER + 1, HEADER + 2
@@ -88,8 +88,9 @@ def _fold_histogram(y: Array, p: Array, w: Any, sums: Array, context: Context) -
                     cells, places[i] + (lane & 3) * gap, weight_at(w, i), weight_at(w, i) * p[i]
                 )
             added = at - _LAG + LANES
-    for i in range(np.uint64(added), np.uint64(p.size)):
-        add_pair(cells, places[i] + (signed(i) & 3) * gap, weight_at(w, i), weight_at(w, i) * p[i])
+    for step in range(added, p.size):
+        i = np.uint64(step)
+        add_pair(cells, places[i] + (step & 3) * gap, weight_at(w, i), weight_at(w, i) * p[i])
     sums[SQUARED_ERROR - HEADER] += sum_lanes(squared_error)
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from fastcal.kernels._jit import Array, helper, kernel
-from fastcal.kernels._memory import floats, integers, part
+from fastcal.kernels._memory import floats, integers
 from fastcal.kernels._order import Ordered, count_present
 from fastcal.kernels._pav import pool_violators
 from fastcal.kernels._survey import platt_targets
 from fastcal.kernels._vector import clip, larger, smaller, weight_at
+from fastcal.kernels._views import part
 
 # A block's least, greatest and mean score, and the weight of its events and of all its rows.
 LOW, HIGH, CENTRE, BLOCK_EVENTS, BLOCK_WEIGHT, BLOCK_WIDTH = range(6)

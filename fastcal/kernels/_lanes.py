@@ -40,7 +40,7 @@ class Lanes(types.Type):
         super().__init__(f"lanes({dtype})")
 
     def can_convert_from(self, typing_context: Any, other: Any) -> Any:
-        return Conversion.safe if types.unliteral(other) in _SCALARS else None
+        return Conversion.safe if types.unliteral(other) in (self.dtype, types.int64) else None
 
     def unify(self, typing_context: Any, other: Any) -> Any:
         return self if types.unliteral(other) == self.dtype else None
@@ -64,9 +64,7 @@ def repeated(builder: Any, value: Any) -> Any:
 
 
 @lower_cast(types.Number, Lanes)
-@lower_cast(types.Boolean, Lanes)
 @lower_cast(types.IntegerLiteral, Lanes)
-@lower_cast(types.BooleanLiteral, Lanes)
 def _repeat(context: Any, builder: Any, source: Any, target: Lanes, value: Any) -> Any:
     return repeated(builder, context.cast(builder, value, source, target.dtype))
 
@@ -86,7 +84,13 @@ def _define(function: Any, on_floats: Any, on_integers: Any, result: Any = None)
 
     @type_callable(function)
     def infer(typing_context: Any) -> Callable[..., Any]:
-        return lambda a, b: (kind := lanes_among(a, b)) and Lanes(result or kind.dtype)
+        def result_type(a: Any, b: Any) -> Lanes | None:
+            kind = lanes_among(a, b)
+            if kind is None or not all(typing_context.can_convert(side, kind) for side in (a, b)):
+                return None
+            return Lanes(result or kind.dtype)
+
+        return result_type
 
     @lower_builtin(function, Lanes, Lanes)
     @lower_builtin(function, Lanes, types.Number)
@@ -143,6 +147,17 @@ lower_builtin(abs, Lanes)(lambda _, builder, __, values: call_llvm(builder, "fab
 lower_builtin(operator.neg, Lanes)(lambda _, builder, __, values: builder.fneg(*values))
 
 
+@intrinsic
+def as_floats(typing_context: Any, lanes: Any) -> Any:
+    """Lanes of either kind of number as float64."""
+    result = Lanes(types.float64)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sitofp(*values, context.get_value_type(result))
+
+    return result(lanes), generate
+
+
 def _across(on_floats: Any, on_integers: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         combine = on_floats if signature.return_type == types.float64 else on_integers
@@ -152,16 +167,19 @@ def _across(on_floats: Any, on_integers: Any) -> Any:
             vector = combine(builder, *halves)
         return builder.extract_element(vector, INT32(0))
 
-    return intrinsic(
-        lambda typing_context, lanes: (lanes.dtype(lanes), generate) if lanes_among(lanes) else None
-    )
+    def across(typing_context: Any, lanes: Any) -> Any:
+        return (lanes.dtype(lanes), generate) if lanes_among(lanes) else None
+
+    return intrinsic(across)
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
 sum_lanes = _across(_BUILD.fadd, _BUILD.add)
 """The sum, in a fixed order."""
 any_lane = _across(None, _BUILD.or_)
-"""Whether any is true; of integers, the bits that any has."""
-top_lane = _across(
-    lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), None
-)
+"""The bits that any of the integers has."""
+top_lane = _across(_greater, None)
 """The greatest of floats that are not NaN."""

@@ -20,10 +20,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from fastcal.kernels._jit import Kernel, driver, helper, kernel
-from fastcal.kernels._memory import borrow
 from fastcal.kernels._serial import count_threads as count_threads
 from fastcal.kernels._serial import launch_lock, note_delay
 from fastcal.kernels._vector import smaller
+from fastcal.kernels._views import borrow
 
 PARALLEL_COST = 1 << 16
 """Below this many simple operations, starting threads costs more than it saves."""

@@ -8,9 +8,10 @@ from fastcal.kernels._access import load_some, store
 from fastcal.kernels._jit import Array, Kernel, helper, kernel, signed
 from fastcal.kernels._lanes import LANES, sum_lanes
 from fastcal.kernels._launcher import CHUNK, locate_piece
-from fastcal.kernels._memory import borrowed, part, tiles
+from fastcal.kernels._memory import tiles
 from fastcal.kernels._scan import CLEAN, HAS_MISSING, SUSPECT, bounds, named_after
 from fastcal.kernels._vector import TILE, larger, smaller, where
+from fastcal.kernels._views import borrowed, part
 
 
 @helper

@@ -7,10 +7,11 @@ from fastcal.kernels._access import load, load_some, store, store_some
 from fastcal.kernels._elementary import exp, log, sigmoid
 from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._lanes import LANES, any_lane
-from fastcal.kernels._memory import borrowed, part, tiles
+from fastcal.kernels._memory import tiles
 from fastcal.kernels._models import TOGETHER, count_models, doubtful, examine, load_model
 from fastcal.kernels._scan import CLEAN
 from fastcal.kernels._vector import TILE, larger, multiply_add, smaller, weight_at, where
+from fastcal.kernels._views import borrowed, part
 
 ARITHMETIC, GEOMETRIC, LOGIT = range(3)
 

@@ -11,10 +11,10 @@ from numba.extending import intrinsic
 
 from fastcal.kernels._access import load_some
 from fastcal.kernels._jit import Array, helper, signed
-from fastcal.kernels._lanes import LANES, any_lane
-from fastcal.kernels._memory import part
+from fastcal.kernels._lanes import LANES, any_lane, as_floats
 from fastcal.kernels._scan import CLEAN, HAS_MISSING, SUSPECT
 from fastcal.kernels._vector import to_bits, where
+from fastcal.kernels._views import part
 
 TOGETHER = 8
 """This many models are read side by side: memory serves several streams faster than one."""
@@ -41,7 +41,7 @@ def count_models(P: Array, offsets: Any) -> int:
 def load_model(P: Array, offsets: Any, model: int, at: int, left: int) -> Any:
     """Lanes of one model's predictions from case ``at``; zeros beyond the ``left`` that remain."""
     distance = model * P.strides[0] if offsets is None else offsets[np.uint64(model)]
-    return load_some(_moved(part(P, 0, 0, P.shape[1]), distance), at, left, 0.0)
+    return as_floats(load_some(_moved(part(P, 0, 0, P.shape[1]), distance), at, left, 0))
 
 
 @helper

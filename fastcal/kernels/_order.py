@@ -12,7 +12,6 @@ from numba.cpython.unsafe.numbers import leading_zeros
 
 from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._launcher import CHUNK, locate_piece
-from fastcal.kernels._memory import part
 from fastcal.kernels._scan import counts
 from fastcal.kernels._survey import value_range
 from fastcal.kernels._vector import (
@@ -25,6 +24,7 @@ from fastcal.kernels._vector import (
     to_bits,
     weight_at,
 )
+from fastcal.kernels._views import part
 
 _KEY_BITS = 63
 _LEAST, _ABSENT = -1 << (_KEY_BITS - 1), 1 << (_KEY_BITS - 1)

@@ -4,8 +4,9 @@ import numpy as np
 
 from fastcal.kernels._jit import Array, kernel
 from fastcal.kernels._launcher import CHUNK
-from fastcal.kernels._memory import borrowed, floats
+from fastcal.kernels._memory import floats
 from fastcal.kernels._vector import smaller
+from fastcal.kernels._views import borrowed
 
 
 @kernel

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._jit import Array, helper, kernel, signed
-from fastcal.kernels._memory import as_integers, part, tiles
+from fastcal.kernels._memory import tiles
 from fastcal.kernels._vector import TILE, larger, multiply_add, smaller, weight_at
+from fastcal.kernels._views import as_integers, part
 
 _CARRIED = np.array([1.0, 0.0])  # looked up, because a choice between the two becomes a branch
 

@@ -11,10 +11,11 @@ import numpy as np
 
 from fastcal.kernels._elementary import decay, logit, sum_logs
 from fastcal.kernels._jit import Array, helper, kernel, signed, summing_helper
-from fastcal.kernels._memory import borrowed, floats, part, unless_none
+from fastcal.kernels._memory import floats
 from fastcal.kernels._models import is_probability
 from fastcal.kernels._scan import HEADER, PROBABILITIES, load_tile
 from fastcal.kernels._vector import TILE, larger, smaller, square, weight_at
+from fastcal.kernels._views import borrowed, part, unless_none
 
 # The scale of the pool and its loss. CHECK reads the values and no more. EACH_BRIER puts each
 # model's own loss in place of the derivatives. LINEAR_BRIER differentiates at weights of zero.

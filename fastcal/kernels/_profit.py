@@ -6,9 +6,9 @@ import numpy as np
 
 from fastcal.kernels._decide import expected_return, stake_at
 from fastcal.kernels._jit import Array, helper, kernel
-from fastcal.kernels._memory import part
 from fastcal.kernels._order import Ordered, count_present
 from fastcal.kernels._vector import masked, weight_at
+from fastcal.kernels._views import part
 
 BEST_THRESHOLD, BEST_PROFIT, RULE_PROFIT, SUMMARY_WIDTH = range(4)
 

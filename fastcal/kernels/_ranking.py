@@ -6,8 +6,8 @@ import numpy as np
 
 from fastcal.kernels._jit import Array, helper, kernel, summing_kernel
 from fastcal.kernels._launcher import locate_piece
-from fastcal.kernels._memory import part
 from fastcal.kernels._vector import larger, masked, weight_at
+from fastcal.kernels._views import part
 
 NON_EVENTS, EVENTS, AREA, AREA_WIDTH = range(4)
 

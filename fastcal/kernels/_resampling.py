@@ -12,8 +12,8 @@ from fastcal.kernels._access import load, store
 from fastcal.kernels._histogram import bin_index
 from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._lanes import LANES
-from fastcal.kernels._memory import part
 from fastcal.kernels._vector import add_pair, from_bits, shift_right, to_bits, weight_at
+from fastcal.kernels._views import part
 
 DRAWS = 64
 """Draws that are made side by side, so that the loop over them vectorises."""

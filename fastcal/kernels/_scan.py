@@ -11,10 +11,11 @@ import numpy as np
 from fastcal.kernels._access import Trail, first_lanes, load, load_some, prefetch, store, trail
 from fastcal.kernels._elementary import sigmoid
 from fastcal.kernels._jit import Array, Kernel, helper, kernel, signed
-from fastcal.kernels._lanes import LANES, sum_lanes
+from fastcal.kernels._lanes import LANES, as_floats, sum_lanes
 from fastcal.kernels._launcher import locate_piece
-from fastcal.kernels._memory import borrowed, floats, keep_alive, part, tiles, unless_none
+from fastcal.kernels._memory import floats, tiles
 from fastcal.kernels._vector import TILE, smaller, weight_at, where
+from fastcal.kernels._views import borrowed, keep_alive, part, unless_none
 
 # What the values are. Logits are turned into probabilities; only RANKS and LOGITS may be infinite.
 PROBABILITIES, LOGITS, SCORES, RANKS = range(4)
@@ -82,7 +83,7 @@ def load_tile(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: Array)
     n = p.size
     negatives = passed = 0  # counted downwards, as a true comparison is -1 to the processor
     for at in range(0, n, LANES):
-        label, value = load_some(y, at, n - at, negative), load_some(p, at, n - at, 0.0)
+        label, value = load_some(y, at, n - at, negative), as_floats(load_some(p, at, n - at, 0))
         store(outcomes, at, where(label == 1, 1.0, 0.0))
         store(values, at, value)
         negatives += where(label == negative, -1, 0)

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 from fastcal.kernels._jit import Array, helper, kernel, summing_helper
-from fastcal.kernels._memory import part
 from fastcal.kernels._order import count_present
 from fastcal.kernels._scan import HEADER, Context, reducer
 from fastcal.kernels._vector import larger, masked, smaller, weight_at
+from fastcal.kernels._views import part
 
 SPIEGELHALTER_WIDTH = HEADER + 2
 

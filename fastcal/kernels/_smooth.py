@@ -6,9 +6,9 @@ import numpy as np
 
 from fastcal.kernels._jit import Array, helper
 from fastcal.kernels._lanes import LANES
-from fastcal.kernels._memory import as_integers, padded
 from fastcal.kernels._scan import HEADER, Context, look_ahead, reducer
 from fastcal.kernels._vector import ROUNDER, add_pair, smaller, to_bits, weight_at
+from fastcal.kernels._views import as_integers, padded
 
 GRID = 2048
 """The number of steps from 0 to 1."""
@@ -27,8 +27,8 @@ def _fold_residuals(y: Array, p: Array, w: Any, sums: Array, context: Context) -
     for at in range(0, p.size, LANES):  # the padding adds zeros
         look_ahead(context, w, at)
         for lane in range(LANES):
-            i = np.uint64(at + lane)
-            add_pair(sums, places[i], y[i], p[i])
+            row = np.uint64(at + lane)
+            add_pair(sums, places[row], y[row], p[row])
 
 
 residual_grid = reducer(_fold_residuals)

@@ -7,11 +7,11 @@ import numpy as np
 from fastcal.kernels._elementary import sigmoid
 from fastcal.kernels._histogram import CELLS, _fold_histogram, _merge_copies, _scratch_size
 from fastcal.kernels._jit import Array, helper, kernel
-from fastcal.kernels._memory import part
 from fastcal.kernels._scan import HEADER, Context, reducer
 from fastcal.kernels._scores import _fold_log_loss, _fold_logit_loss
 from fastcal.kernels._smooth import _fold_residuals
 from fastcal.kernels._vector import masked
+from fastcal.kernels._views import part
 
 
 @helper

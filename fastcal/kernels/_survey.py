@@ -7,9 +7,9 @@ import numpy as np
 from fastcal.kernels._access import load, load_some
 from fastcal.kernels._jit import Array, helper
 from fastcal.kernels._lanes import LANES, sum_lanes, top_lane
-from fastcal.kernels._memory import padded
 from fastcal.kernels._scan import HEADER, TOTAL, Context, look_ahead, reducer
 from fastcal.kernels._vector import larger, multiply_add, smaller, where
+from fastcal.kernels._views import padded
 
 # Least values are stored negated, so that all four ends merge by taking the largest.
 EVENTS, NON_EVENTS, SQUARED_WEIGHT, HIGH_0, HIGH_1, MINUS_LOW_0, MINUS_LOW_1, SURVEY_WIDTH = range(

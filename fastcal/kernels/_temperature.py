@@ -20,9 +20,10 @@ from fastcal.kernels._class_sweep import (
 )
 from fastcal.kernels._elementary import decay, log_normal, logit, sum_logs
 from fastcal.kernels._jit import Array, Kernel, helper, kernel, summing_helper
-from fastcal.kernels._memory import borrowed, floats, part
+from fastcal.kernels._memory import floats
 from fastcal.kernels._scan import Context, named_after, reducer
 from fastcal.kernels._vector import larger, weight_at
+from fastcal.kernels._views import borrowed, part
 
 # Weighted sums over rows: how far the true class's logit is behind the greatest, unscaled; minus
 # the mean of t; its variance; its third cumulant; and the logarithm of the softmax's denominator.

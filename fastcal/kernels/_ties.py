@@ -6,9 +6,10 @@ import numpy as np
 
 from fastcal.kernels._jit import Array, kernel, signed
 from fastcal.kernels._launcher import locate_piece
-from fastcal.kernels._memory import floats, part, tiles, unless_none
+from fastcal.kernels._memory import floats, tiles
 from fastcal.kernels._scan import HEADER, RANKS, load_tile
 from fastcal.kernels._vector import MIXER, TILE, add_pair, shift_right, smaller, to_bits, weight_at
+from fastcal.kernels._views import part, unless_none
 
 _BITS = 13
 SLOTS = 1 << _BITS

@@ -11,10 +11,11 @@ import numpy as np
 from fastcal.kernels._access import store_some
 from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._lanes import LANES, any_lane
-from fastcal.kernels._memory import borrowed, floats
+from fastcal.kernels._memory import floats
 from fastcal.kernels._models import TOGETHER, count_models, doubtful, examine, load_model
 from fastcal.kernels._scan import CLEAN
 from fastcal.kernels._vector import TILE, clip, highest, larger, lowest, smaller
+from fastcal.kernels._views import borrowed
 
 MAX_NETWORK_MODELS = 4096
 MIN_NETWORK_CASES = 4

@@ -55,7 +55,7 @@ def roc_auc(
     0.75
     """
     check_flag("from_logits", from_logits)
-    sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, RANKS)
+    sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, RANKS, "score")
     return _area(sample, precision=False)
 
 
@@ -79,5 +79,5 @@ def average_precision(
     0.8333
     """
     check_flag("from_logits", from_logits)
-    sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, RANKS)
+    sample = read(y_true, score, sample_weight, axis, pos_label, nan_policy, RANKS, "score")
     return _area(sample, precision=True)

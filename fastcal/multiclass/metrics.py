@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastcal._inputs import Sample
-from fastcal._inputs.classes import Classes, read_classes
+from fastcal._inputs.class_reading import read_classes
+from fastcal._inputs.classes import Classes
 from fastcal._inputs.options import check_choice, check_number
 from fastcal._reduce import reduce
 from fastcal.kernels import _bin_summary as summary

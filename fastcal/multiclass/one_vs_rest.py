@@ -4,7 +4,8 @@ from typing import Any, ClassVar, Self
 
 from fastcal import calibrators
 from fastcal._inputs.class_labels import Labels
-from fastcal._inputs.classes import Classes, read_classes
+from fastcal._inputs.class_reading import read_classes
+from fastcal._inputs.classes import Classes
 from fastcal._inputs.options import check_choice
 from fastcal._records import record
 from fastcal.calibrators._binary import BinaryCalibrator

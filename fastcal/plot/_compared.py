@@ -45,10 +45,12 @@ class Compared:
 def read_compared(
     y_true: Any, y_prob: Any, sample_weight: Any, axis: int | None, pos_label: Any,
     nan_policy: str, domain: int, *, label: Any = None, groups: Any = None,
-    stakes: Stakes | None = None,
+    stakes: Stakes | None = None, name: str = "y_prob",
 ) -> Compared:  # fmt: skip
     """Check a user's arguments. ``stakes`` is (value, cost, success rate)."""
-    sample = read(y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain).converted()
+    sample = read(
+        y_true, y_prob, sample_weight, axis, pos_label, nan_policy, domain, name
+    ).converted()
     names = _names(sample.names or _lone_name(y_prob, sample.n_rows), sample.shape, label)
     survey(sample)
     if len(sample.y) > 1 or (sample.weighted and len(sample.w) > 1):

@@ -161,7 +161,7 @@ def roc(
     """
     check_flag("from_logits", from_logits)
     data = read_compared(
-        y_true, score, sample_weight, axis, pos_label, nan_policy, RANKS, label=label
+        y_true, score, sample_weight, axis, pos_label, nan_policy, RANKS, label=label, name="score"
     )
     areas = [roc_auc(data.y, p, sample_weight=data.w) for p in data.models.values()]
     ax = axes_for(ax, len(areas) + 1, square=True)

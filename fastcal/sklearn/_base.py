@@ -25,10 +25,9 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from fastcal._folds import MAX_FOLDS
-from fastcal._inputs import as_floats, faults
-from fastcal._inputs.containers import as_column
 from fastcal._inputs.groups import read_groups
 from fastcal._inputs.options import check_count
+from fastcal._inputs.per_row import read_weights
 from fastcal.kernels._jit import Array
 
 Respond = Callable[[Any, Any], Array]
@@ -84,14 +83,9 @@ def read_data(X: Any, y: Any, sample_weight: Any, groups: Any) -> Data:
     if y.dtype.kind not in "biu":  # whole numbers always pass, and the check sorts them
         check_classification_targets(y)
     X, y = indexable(X, y)
-    weights = None
-    if sample_weight is not None:
-        weights = as_floats(as_column(sample_weight, "sample_weight"), "sample_weight")
-        if len(weights) != len(y):
-            raise ValueError(f"sample_weight has {len(weights)} rows but y has {len(y)}")
-        faults.check_weights(weights, "sample_weight", faults.locator(weights.shape))
-        if not weights.any():
-            raise ValueError("all weights are zero")
+    weights = None if sample_weight is None else read_weights(sample_weight, len(y), "y")
+    if weights is not None and not weights.any():
+        raise ValueError("all weights are zero")
     return Data(X, y, weights, None if groups is None else read_groups(groups, len(y))[1])
 
 

@@ -1,7 +1,6 @@
 """A study's per-replicate scores, and their summaries."""
 
 import math
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -70,7 +69,7 @@ class Study:
 
     def to_dict(self) -> dict[str, Any]:
         """The settings and summaries, as JSON holds them."""
-        methods = {name: asdict(summary) for name, summary in self.summary().items()}
+        methods = {name: dict(vars(summary)) for name, summary in self.summary().items()}
         for name, own in methods.items():
             own["held_out_ece"] = float(self.held_out[name]["raw"].ece.mean())
         return {
@@ -106,11 +105,11 @@ def _t_quantile(freedom: int) -> float:
     return stdtrit(freedom, 0.975)
 
 
-def _interval(values: Array) -> tuple[float | None, float | None]:
+def _interval(values: Array, mean: float) -> tuple[float | None, float | None]:
     if (spread := _spread(values)) is None:
         return None, None
-    reach = _t_quantile(len(values) - 1) * spread / math.sqrt(len(values))
-    return max(float(values.mean() - reach), 0.0), min(float(values.mean() + reach), 1.0)
+    reach = float(_t_quantile(len(values) - 1)) * spread / math.sqrt(len(values))
+    return max(mean - reach, 0.0), min(mean + reach, 1.0)
 
 
 def summarise(scores: BinnedMetrics, baseline: BinnedMetrics) -> Summary:
@@ -118,12 +117,16 @@ def summarise(scores: BinnedMetrics, baseline: BinnedMetrics) -> Summary:
     # A pool of one model differs from that model by rounding alone, which is no win.
     difference = np.round(scores.ece - baseline.ece, 13)
     spread = _spread(difference)
-    low, high = _interval(scores.ece)
+    columns = vars(scores)
+    means = dict(zip(columns, np.mean([*columns.values()], axis=1).tolist(), strict=True))
+    low, high = _interval(scores.ece, means["ece"])
     return Summary(
         ece_low=low,
         ece_high=high,
-        win_rate=None if scores is baseline else float((difference < 0).mean()),
+        win_rate=None
+        if scores is baseline
+        else int(np.count_nonzero(difference < 0)) / len(difference),
         cohens_d=float(difference.mean() / spread) if spread else None,
         brier_sd=_spread(scores.brier),
-        **{name: float(values.mean()) for name, values in vars(scores).items()},
+        **means,
     )

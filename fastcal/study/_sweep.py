@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from dataclasses import asdict, field
+from dataclasses import field
 from itertools import islice, product
 from math import prod
 from typing import Any
@@ -19,7 +19,6 @@ from fastcal.kernels._serial import serial_kernels
 from fastcal.study._results import STAGES, Study
 from fastcal.study._run import simulate
 from fastcal.study._settings import MAX_PREDICTIONS, Settings
-from fastcal.study._simulation import BATCH
 
 MAX_CELLS = 10_000
 
@@ -73,7 +72,7 @@ def sweep(*, n_jobs: int | None = None, **settings: Any) -> Sweep:
     Parameters
     ----------
     n_jobs
-        How many cells run at once, on threads; by default one for each core, unless cells are tiny.
+        How many cells run at once, on threads; by default one for each core.
     settings
         The arguments of `run`. ``distortions`` and ``pools`` are the same in every cell.
 
@@ -83,7 +82,7 @@ def sweep(*, n_jobs: int | None = None, **settings: Any) -> Sweep:
     >>> [r["win_rate"] for r in rows if (r["method"], r["stage"]) == ("geometric_mean", "all")]
     [0.672, 0.1...]
     """
-    n_jobs = None if n_jobs is None else check_count("n_jobs", n_jobs, 1)
+    n_jobs = (os.cpu_count() or 1) if n_jobs is None else check_count("n_jobs", n_jobs, 1)
     lists = {
         name: list(islice(values, MAX_CELLS + 1))
         for name, values in settings.items()
@@ -112,12 +111,10 @@ def _combinations(grid: dict[str, Any]) -> Iterator[dict[str, Any]]:
     return (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
 
 
-def _run_cells(cells: list[tuple[str, Settings]], n_jobs: int | None) -> list[dict[str, Any]]:
-    total = sum(cell.n_replicates * cell.n_predictions for _, cell in cells)
-    if n_jobs is None:  # a tiny cell runs mostly in Python, where threads would only take turns
-        n_jobs = (os.cpu_count() or 1) if total > BATCH * len(cells) else 1
+def _run_cells(cells: list[tuple[str, Settings]], n_jobs: int) -> list[dict[str, Any]]:
     # Together the running cells hold no more than the largest single study may.
     n_jobs = min(n_jobs, MAX_PREDICTIONS // max(cell.n_predictions for _, cell in cells))
+    total = sum(cell.n_replicates * cell.n_predictions for _, cell in cells)
     stopped, drawing = threading.Event(), threading.Lock()
 
     def run_cell(varied: str, cell: Settings) -> list[dict[str, Any]]:
@@ -159,7 +156,7 @@ def _tidy(varied: str, study: Study) -> list[dict[str, Any]]:
             if name in settings.distortions
             else "truth",
             "stage": stage or "all",
-            **asdict(summary),
+            **vars(summary),
         }
         for stage in (None, *STAGES)
         for name, summary in study.summary(stage).items()

@@ -11,6 +11,7 @@ from fastcal._inputs.containers import find_missing
 from fastcal._inputs.faults import OMIT_HINT
 from fastcal._inputs.groups import read_groups
 from fastcal._inputs.options import omits_missing
+from fastcal._inputs.per_row import is_per_row
 from fastcal.kernels._jit import Array
 from fastcal.uncertainty._draws import in_batches
 from fastcal.uncertainty._metrics import Metric
@@ -28,7 +29,7 @@ class Caller:
         self.per_row = {
             key: as_array(value, key)
             for key, value in metric.options.items()
-            if key not in _NEVER_PER_ROW and _has_rows(value, n)
+            if key not in _NEVER_PER_ROW and is_per_row(value, n)
         }
 
     def __call__(self, y: Array, p: Array, index: Array, w: Any) -> float:
@@ -38,11 +39,6 @@ class Caller:
         if not (isinstance(value, Real) or getattr(value, "ndim", None) == 0):
             raise TypeError(f"the metric must return one number, not a {type(value).__name__}")
         return float(value)
-
-
-def _has_rows(value: Any, n: int) -> bool:
-    is_array = hasattr(value, "__array__") and np.ndim(value) > 0
-    return (is_array or isinstance(value, list | tuple)) and len(value) == n
 
 
 def numbered_rows(options: Any, groups: Any, arrays: dict[str, Array]) -> tuple[Rows, int]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastcal._inputs import NO_OUTCOMES, Sample, domain_of, read
-from fastcal._inputs.classes import read_classes
+from fastcal._inputs.class_reading import read_classes
 from fastcal._inputs.groups import read_groups
 from fastcal._inputs.options import uses_sampling_weights
 from fastcal._ordering import survey

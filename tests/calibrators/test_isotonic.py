@@ -166,3 +166,9 @@ def test_rounding_in_weights_leaves_no_plateau_in_a_strict_fit(weight):
         fitted = fastcal.fit_isotonic(y, p, sample_weight=np.full(300, weight), **options)
         assert_matches(fitted.predict(p), fastcal.fit_isotonic(y, p, **options).predict(p))
         assert (np.diff(fitted.predict(p)) > 0).all()
+
+
+def test_interpolation_between_knots_a_few_subnormal_numbers_apart():
+    least = 5e-324
+    fit = plain_fit([0, 1], [0, 4 * least])
+    assert fit.predict([-np.inf, least, 2 * least, 1e300]).tolist() == [0, 0.25, 0.5, 1]

@@ -160,3 +160,9 @@ def test_keys_without_an_order_come_as_they_appear():
 def test_keys_that_cannot_be_meant(groups, message):
     with pytest.raises(TypeError, match=message):
         read_groups(groups, 2)
+
+
+def test_polars_text_whose_hashes_collide_stays_apart(monkeypatch):
+    monkeypatch.setattr(pl.Series, "hash", lambda column: column.str.len_bytes())
+    keys, index = read_groups(pl.Series(["ab", "cd", "e", "ab"]), 4)
+    assert (keys.tolist(), index.tolist()) == (["ab", "cd", "e"], [0, 1, 2, 0])

@@ -1,6 +1,7 @@
 """Labels, ranges, missing values and limits, in every function that they apply to."""
 
 import enum
+import inspect
 
 import numpy as np
 import pandas as pd
@@ -274,3 +275,20 @@ def test_the_most_bins_allowed():
 def test_too_many_models_times_bins_is_refused_before_allocating(name):
     with pytest.raises(ValueError, match="too many"):
         call(name, Y[:2], np.full((100_000, 2), 0.5), n_bins=1_000_000, axis=-1)
+
+
+@pytest.mark.parametrize("name", [*METRICS, *FITS, "fit_temperature"])
+@pytest.mark.parametrize("from_logits", [False, True])
+def test_an_error_names_the_argument_as_the_signature_does(name, from_logits):
+    function = getattr(fastcal, name)
+    parameters = list(inspect.signature(function).parameters)
+    options = {"from_logits": from_logits} if "from_logits" in parameters else {}
+    with pytest.raises(ValueError, match=f"^{parameters[1]} is missing"):
+        function([0, 1, 1], [0.2, np.nan, 0.7], **options)
+
+
+def test_so_does_an_error_without_outcomes():
+    with pytest.raises(ValueError, match=r"^values is missing"):
+        fastcal.pav([1, np.nan])
+    with pytest.raises(ValueError, match=r"^y_prob is missing"):
+        fastcal.adjust_prior([0.5, np.nan], from_rate=0.5, to_rate=0.1)

@@ -3,8 +3,10 @@
 import importlib
 import sys
 
+import numpy as np
 import pytest
 
+import fastcal
 from tests.support import run_python
 
 LARGE = """
@@ -142,3 +144,36 @@ with ThreadPoolExecutor(6) as threads:
 assert numba.threading_layer() == "workqueue"
 """
     run_python(LARGE + code, NUMBA_THREADING_LAYER="workqueue", NUMBA_NUM_THREADS=2)
+
+
+def test_short_jobs_stay_serial_for_a_while_after_a_stall():
+    code = """
+from types import SimpleNamespace
+from fastcal.kernels import _serial
+now = 100.0
+_serial.time = SimpleNamespace(monotonic=lambda: now)
+_serial.note_delay(1e-5)
+assert _serial.count_threads(1e6) == 2
+_serial.note_delay(0.004)
+assert (_serial.count_threads(1e6), _serial.count_threads(1e8)) == (1, 2)
+expected = work()
+assert not fastcal.kernels._launcher._spread.signatures
+now += 1
+assert work() == expected
+assert fastcal.kernels._launcher._spread.signatures, "nothing ran on threads"
+"""
+    run_python(LARGE + code, NUMBA_NUM_THREADS=2)
+
+
+@pytest.mark.parametrize("position", [0, -1])
+def test_a_fault_on_any_thread_is_reported(position):
+    p = np.full(600_000, 0.5)
+    p[position], p[len(p) // 2] = 2.0, np.nan
+    for call in (
+        lambda: fastcal.arithmetic_mean(np.array([p, p]), nan_policy="omit"),
+        lambda: fastcal.adjust_prior(p, from_rate=0.5, to_rate=0.1, nan_policy="omit"),
+        lambda: fastcal.decide(p, value=2, cost=1, nan_policy="omit"),
+        lambda: fastcal.brier_score(p > 0, p, nan_policy="omit"),
+    ):
+        with pytest.raises(ValueError, match=f"is 2.0 at position {position % len(p)}"):
+            call()

@@ -51,3 +51,9 @@ def test_from_a_users_prange_loop():
 
 def test_float32_keeps_its_own_bin_edges():
     assert kernels.ece(np.array([True, False]), np.float32([0.7, 0.75]), 10) == pytest.approx(0.225)
+
+
+def test_whole_numbers_serve_as_scores_and_votes():
+    score, votes = (100 * P[0]).astype(int), Y.astype(np.int8)
+    assert kernels.platt(Y[0], score) == kernels.platt(Y[0], 1.0 * score)
+    assert_matches(kernels.trimmed_mean(votes, 0.2), reference.trimmed_mean(Y))

@@ -10,12 +10,22 @@ from fastcal._inputs.containers import BLOCK
 from fastcal._logistic import WARM_START_FROM
 from fastcal._ordering import CONDENSE_FROM
 from fastcal.kernels._histogram import MAX_COPIED_BINS
+from fastcal.kernels._lanes import LANES
 from fastcal.kernels._launcher import CHUNK, PARALLEL_COST
 from fastcal.kernels._vector import TILE
 from tests.support import POOLS, around, assert_matches, forecasts
 
 # A value costs 1, 2 or 4, depending on the kernel.
-SIZES = around(4, TILE, 2 * TILE, CHUNK, 2 * CHUNK, *(PARALLEL_COST // cost for cost in (1, 2, 4)))
+SIZES = around(
+    4,
+    LANES,
+    5 * LANES,
+    TILE,
+    2 * TILE,
+    CHUNK,
+    2 * CHUNK,
+    *(PARALLEL_COST // cost for cost in (1, 2, 4)),
+)
 
 
 def assert_is_the_twin(name, y, p, rtol=1e-9, **options):

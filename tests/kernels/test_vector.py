@@ -1,10 +1,12 @@
-"""The hand-written exp and log against NumPy's, over every exponent that a float64 has."""
+"""Hand-written mathematics against NumPy's; exp and log over every exponent of a float64."""
 
 import numba
 import numpy as np
 from scipy import special
 
 from fastcal.kernels import _elementary, _vector
+from fastcal.kernels._cosines import cosine_sums
+from fastcal.kernels._smooth import GRID
 
 EDGES = np.array([0.0, -0.0, 5e-324, 2.0**-1022, 1.0, np.finfo(float).max, np.inf, np.nan])
 
@@ -76,3 +78,14 @@ def test_sort_keys_order_as_their_values_do_and_invert():
     np.testing.assert_array_equal(np.sign(np.diff(np.array(keys, object))), x[1:] > x[:-1])
     restored = numba.njit(lambda keys: [_vector.from_sort_key(key) for key in keys])(np.array(keys))
     np.testing.assert_array_equal(restored, x)
+
+
+def test_cosine_sums():
+    transform = numba.njit(lambda *arguments: cosine_sums(*arguments))
+    for n in (32, 256, GRID):
+        for n_terms in (1, 2, n // 5, n + 1):
+            terms = np.random.default_rng(n).normal(size=n + 1)
+            angles = np.pi * np.outer(np.arange(n + 1), np.arange(n_terms)) / n
+            expected = np.cos(angles) @ terms[:n_terms]
+            transform(terms, n_terms, n, np.empty((4, n)))
+            np.testing.assert_allclose(terms, expected, atol=1e-9)

@@ -9,7 +9,7 @@ import pytest
 
 import fastcal
 from fastcal import multiclass
-from fastcal._inputs.classes import MAX_CLASSES
+from fastcal._inputs.class_reading import MAX_CLASSES
 from fastcal._inputs.containers import BLOCK
 from tests.multiclass.support import classifier, counts, network
 from tests.support import assert_matches

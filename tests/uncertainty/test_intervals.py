@@ -218,3 +218,14 @@ def test_the_solar_flare_forecasters_are_compared_on_shared_days(shared_data):
     assert found.n_dropped == (~both).sum() > 0
     assert found.estimate == pytest.approx(np.mean(((y - a) ** 2 - (y - b) ** 2)[both]))
     assert found.high < 0
+
+
+@pytest.mark.parametrize("name", ["ece", "brier_score"])
+def test_resampling_groups_by_their_totals_is_resampling_their_rows(monkeypatch, name):
+    (y, p), metric = forecasts(900), getattr(fastcal, name)
+    options = {"method": "percentile", "groups": np.arange(900) % 71}
+    intervals = []
+    for dense_enough in (0, np.inf):
+        monkeypatch.setattr("fastcal.uncertainty._bootstrap._DENSE_ENOUGH", dense_enough)
+        intervals.append(limits(confidence_interval(metric, y, p, **options)))
+    np.testing.assert_allclose(*intervals, rtol=1e-12)

@@ -28,6 +28,7 @@ class Recipe(NamedTuple):
     pos_label: Any
     nan_policy: str
     domain: int
+    value_name: str
     steps: tuple[Callable[[Sample], Sample], ...] = ()
 
 
@@ -35,7 +36,7 @@ def _on_chunk(recipe: Recipe, job: Any, parts: list[Any], start: int) -> tuple[A
     given = {name: assemble(parts[span]) for name, (span, assemble) in recipe.arguments.items()}
     labels = None if recipe.pos_label is None else NamedLabels(recipe.pos_label)
     y, p, w = given.get("y", NO_OUTCOMES), given["p"], given.get("w")
-    sample = read(y, p, w, recipe.axis, labels, recipe.nan_policy, recipe.domain)
+    sample = read(y, p, w, recipe.axis, labels, recipe.nan_policy, recipe.domain, recipe.value_name)
     sample.first_position = start
     for step in recipe.steps:
         sample = step(sample)
@@ -158,17 +159,17 @@ def _layout(p: Any, name: str, axis: int | None, nan_policy: str, domain: int) -
         if math.isnan(sum(sizes)):
             raise ValueError("the number of models is unknown; call .compute_chunk_sizes()")
         models.append(stand_in(part, tuple(sizes)))
-    return read(NO_OUTCOMES, assemble(models), None, axis, None, nan_policy, domain)
+    return read(NO_OUTCOMES, assemble(models), None, axis, None, nan_policy, domain, name)
 
 
 def read_lazily(
     y: Any, p: Any, sample_weight: Any, axis: int | None, pos_label: Any, nan_policy: str,
-    domain: int,
+    domain: int, value_name: str,
 ) -> LazySample:  # fmt: skip
     """As `read`, where any argument is or holds a Dask collection. Nothing is computed."""
     sample = LazySample()
-    sample.domain = domain
-    layout = _layout(p, sample.value_name, axis, nan_policy, domain)
+    sample.domain, sample.value_name = domain, value_name
+    layout = _layout(p, value_name, axis, nan_policy, domain)
     for field in ("n_rows", "shape", "axis", "names", "omit"):
         setattr(sample, field, getattr(layout, field))
     if pos_label is not None:
@@ -176,7 +177,7 @@ def read_lazily(
 
     parts: list[Any] = []
     names, axes, arguments = [], [], {}
-    given = {"p": (p, sample.value_name), "y": (y, "y_true"), "w": (sample_weight, "sample_weight")}
+    given = {"p": (p, value_name), "y": (y, "y_true"), "w": (sample_weight, "sample_weight")}
     for key, (argument, name) in given.items():
         if argument is NO_OUTCOMES or (key == "w" and argument is None):
             continue
@@ -189,7 +190,7 @@ def read_lazily(
             axes.append(_sample_axis(part, name, layout, key == "p"))
     sample.chunks = Chunks(read_sources(parts, names, axes))
     positive = sample.labels.positive if sample.labels else None
-    sample.recipe = Recipe(arguments, axis, positive, nan_policy, domain)
+    sample.recipe = Recipe(arguments, axis, positive, nan_policy, domain, value_name)
     return sample
 
 

@@ -1,0 +1,60 @@
+"""The steps that only a long sample's ordering takes: pooling ties, and sharing out a sort."""
+
+import numpy as np
+import pytest
+
+import fastcal
+from fastcal import _ordering, reference
+from fastcal._inputs import read
+from fastcal._ties import pool_ties
+from fastcal.kernels._launcher import CHUNK
+from fastcal.kernels._ties import MOST_DISTINCT
+from tests.support import assert_matches, forecasts
+
+N = 150_001
+ORDERED = ["ace", "roc_auc", "average_precision", "corp_decomposition"]
+
+
+def assert_are_the_twins(y, p, **options):
+    for name in ORDERED:
+        assert_matches(*(getattr(home, name)(y, p, **options) for home in (fastcal, reference)))
+    fits = (home.fit_isotonic(y, p, **options) for home in (fastcal, reference))
+    assert_matches(*(fit.predict(p) for fit in fits))
+    stakes = {"value": 10, "cost": 3, **options}
+    assert_matches(*(home.profit_curve(y, p, **stakes) for home in (fastcal, reference)), atol=1e-6)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_few_distinct_scores_are_pooled_whole(weighted):
+    y, p = forecasts(N, decimals=2)
+    p[:50], p[-1] = -0.0, 0.123456  # the other zero, and a score that no example shows
+    w = np.arange(N) % 3 * 1.0 if weighted else None
+    short = pool_ties(read(y, p, w))
+    assert short.n < 1000 and short.w.sum() == (w.sum() if weighted else N)
+    assert_are_the_twins(y, p, sample_weight=w)
+
+
+def test_a_heavy_tie_among_many_distinct_scores_is_not_pooled():
+    y, p = forecasts(N)
+    p[: -2 * MOST_DISTINCT] = 0.5
+    assert pool_ties(read(y, p)) is None
+    assert_are_the_twins(y, p)
+
+
+@pytest.mark.parametrize("name", ORDERED[:3])
+def test_each_model_of_a_batch_is_pooled_or_not_on_its_own_rows(name):
+    (y, p), metric = forecasts(N), getattr(fastcal, name)
+    gaps = np.where(np.arange(N) % 7, p.round(1), np.nan)
+    for P in ([p.round(2), gaps], [gaps, p]):
+        alone = [getattr(reference, name)(y[own == own], own[own == own]) for own in P]
+        assert_matches(metric(y, P, axis=-1, nan_policy="omit"), alone)
+
+
+@pytest.mark.parametrize("n_threads", [2, 8])
+@pytest.mark.parametrize("shape", [(1, 2 * CHUNK), (1, 9 * CHUNK + 5), (3, 4 * CHUNK - 1)])
+def test_a_shared_sort(monkeypatch, shape, n_threads):
+    monkeypatch.setattr(_ordering, "count_threads", lambda cost: n_threads)
+    keys = np.random.default_rng(0).normal(size=shape)
+    for given in (keys, np.sort(keys), -np.sort(keys), keys.round(), np.ones(shape)):
+        _ordering._sort_rows(ours := given.copy())
+        np.testing.assert_array_equal(ours, np.sort(given))
