@@ -4,6 +4,7 @@ from operator import attrgetter
 
 import numpy as np
 
+import fastcal
 from bench.inputs import BATCH_VARIANTS, BINARY_VARIANTS, binary
 from bench.peers import binned, logistic, ordered
 from bench.table import SIZES, Case, Peer, call, prepared, vary
@@ -100,6 +101,17 @@ def statsmodels_line(y, p):
     return *line.params, *shift.params, *line.bse, *shift.bse
 
 
+def after_blas(ece):
+    """Forty rounds of scoring a model just after BLAS, whose threads then spin, has run it."""
+
+    @prepared
+    def rounds(y, p):
+        features, coefficients = np.repeat(p[:, None], 8, axis=1), np.eye(8)[0]
+        return lambda: [ece(y, features @ coefficients) for _ in range(40)]
+
+    return rounds
+
+
 def filled_bins(curve):
     columns = np.array([curve.mean_prob, curve.frequency, curve.lower, curve.upper])
     return columns[:, curve.count > 0]
@@ -133,6 +145,14 @@ CASES = [
             {"n": 200_000, "rows": 5, "form": "fortran"},
         ],
         **ONE_PASS,
+    ),
+    Case(
+        "ece_after_blas",
+        binary,
+        {"numpy": after_blas(binned.ece)},
+        ours=after_blas(fastcal.ece),
+        base={"n": 100_000},
+        sizes=[],
     ),
     Case(
         "mce",

@@ -1,6 +1,9 @@
 """Applying a fitted calibrator, and `adjust_prior`."""
 
+import pickle
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -99,7 +102,32 @@ MAP = {"one_pass": True, "bytes_per_row": 0}
 SMOOTH = {"inputs": new_scores, "variants": FORMS, "atol": 1e-7, **MAP}
 VENN_ABERS = {"base": {"n": 1_000_000}, "sizes": (*SIZES, {"n": 10_000_000}), **MAP}
 
+
+def from_a_file(write, read):
+    """From a saved isotonic fit to its first predictions."""
+
+    @prepared
+    def function(data, p):
+        folder = tempfile.TemporaryDirectory()  # removed along with the call, which holds it
+        write(data, Path(folder.name, "fit"))
+        return lambda: read(Path(folder.name, "fit")).predict(p[:10])
+
+    return function
+
+
+def pickle_sklearn(data, path):
+    path.write_bytes(pickle.dumps(sklearn_isotonic(*data)))
+
+
 CASES = [
+    Case(
+        "load",
+        new_scores,
+        {"pickle": from_a_file(pickle_sklearn, lambda path: pickle.loads(path.read_bytes()))},
+        ours=from_a_file(lambda data, path: fastcal.fit_isotonic(*data).save(path), fastcal.load),
+        base={"n": 100_000},
+        sizes=[],
+    ),
     Case(
         "isotonic.predict",
         new_scores,
