@@ -60,7 +60,14 @@ def _terms(z: float, small: float, target: float) -> tuple[float, float, float, 
     large, miss = 1.0 - small, masked(1.0, to_bits(z) >= 0) - target
     curvature = small * large
     skew = -curvature * math.copysign(large - small, z)
-    return miss * z, large, miss - math.copysign(small, z), curvature, skew
+    rounded_off = small - (1.0 - large)  # all of the loss, for a heavy row that is all but certain
+    return (
+        multiply_add(miss, z, rounded_off),
+        large,
+        miss - math.copysign(small, z),
+        curvature,
+        skew,
+    )
 
 
 @helper

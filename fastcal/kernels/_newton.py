@@ -39,6 +39,8 @@ NEVER, ALWAYS, IF_UNBOUNDED = range(3)
 
 MAX_PASSES = 300
 
+_COLLINEAR = 1e-11  # a share of a feature's curvature or slope that rounding could leave
+
 
 @kernel
 def begin(fits: Array, survey: Array, link: int, smooth: int, eps: Array) -> None:
@@ -87,8 +89,11 @@ def _newton_step(fit: Any, sums: Array) -> tuple[float, float, float, float]:
     gu, gv = (gu - g * hu / h) * fit.free[1], (gv - g * hv / h) * fit.free[2]
     uu = _pivot(huu - hu * hu / h, huu)
     coupling = (huv - hu * hv / h) / uu * fit.free[1] * fit.free[2]
-    vv = _pivot(hvv - hv * hv / h - coupling * coupling * uu, hvv)
-    b = -(gv - coupling * gu) / vv
+    left, pull = hvv - hv * hv / h - coupling * coupling * uu, gv - coupling * gu
+    vv = _pivot(left, hvv)
+    b = -pull / vv
+    if coupling > 0.0 and left < _COLLINEAR * hvv and abs(pull) < _COLLINEAR * math.sqrt(h * hvv):
+        b = -gu / uu / (2.0 * coupling)  # as with two distinct scores: the features share the rise
     a = -gu / uu - coupling * b
     fit.curvature[0], fit.curvature[1], fit.curvature[2] = h, uu, vv
     return -(g + a * hu + b * hv) / h, a, b, square(g / h) - (a * gu + b * gv) / h

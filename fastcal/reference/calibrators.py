@@ -141,10 +141,9 @@ def fit_beta(
     features = _log_p_and_log_q(p, clamp)
     masks = ([1, 1], [1, 0], [0, 1], [0, 0])
     fits = [logistic_regression(features * mask, target, w) for mask in masks]
-    a, b, c = min(
-        (fit for fit in fits if fit[0] >= 0 and fit[1] >= 0),
-        key=lambda fit: _cross_entropy(features @ fit[:2] + fit[2], target, w),
-    )
+    monotone = [fit for fit in fits if fit[0] >= 0 and fit[1] >= 0]
+    losses = np.array([_cross_entropy(features @ fit[:2] + fit[2], target, w) for fit in monotone])
+    a, b, c = monotone[np.argmax(losses <= losses.min() * (1 + 1e-13))]  # the freest, if they tie
     return SimpleNamespace(
         a=a,
         b=b,

@@ -194,3 +194,24 @@ def test_adjust_prior_shifts_the_logit_and_keeps_certainty():
 def test_adjust_prior_refuses_an_impossible_rate(name, rate):
     with pytest.raises(ValueError, match=name):
         fastcal.adjust_prior([0.5], **{"from_rate": 0.5, "to_rate": 0.5, name: rate})
+
+
+@pytest.mark.parametrize("n", [100, 5000, 40_000])
+@pytest.mark.parametrize("scores", [(0.0, 1.0), (0.2, 0.7)])
+def test_beta_between_two_distinct_scores_does_not_depend_on_rounding(scores, n):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        high = rng.random(n) < 0.5
+        y, p = rng.random(n) < 0.25 + 0.5 * high, np.where(high, *scores[::-1])
+        ours, twin = (home.fit_beta(y, p, eps=0.01) for home in (fastcal, reference))
+        assert (ours.a, ours.b, ours.c) == pytest.approx((twin.a, twin.b, twin.c), abs=1e-7)
+
+
+def test_platt_converges_where_events_hold_next_to_none_of_the_weight():
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        score, y, w = rng.random(3000), np.arange(3000) < 3, np.exp(9 * rng.normal(size=3000))
+        p = fastcal.fit_platt(y, score, transform="identity", sample_weight=w).predict(score)
+        events, others = w[y].sum(), w[~y].sum()
+        residuals = w * (np.where(y, (events + 1) / (events + 2), 1 / (others + 2)) - p)
+        assert [residuals.sum(), residuals @ score] == pytest.approx([0, 0], abs=1e-6 * (w @ p))
