@@ -61,7 +61,8 @@ def logistic_regression(
     for _ in range(200):
         z = design @ beta + offset
         hessian = design.T * (w * sigmoid(z) * sigmoid(-z)) @ design
-        step = np.linalg.lstsq(hessian, design.T @ (w * (target - sigmoid(z))))[0]
+        gradient = design.T @ (w * (target - sigmoid(z)))
+        step = np.linalg.lstsq(hessian, gradient, rcond=1e-13)[0]  # the shortest, if collinear
         step /= max(1.0, np.abs(step).max() / (4 + np.abs(beta).max()))  # or it may land in a tail
         loss = _cross_entropy(z, target, w)
         while _cross_entropy(z + design @ step, target, w) > loss + 1e-14:
