@@ -77,9 +77,10 @@ def _scan_blocks(
         if total is not None:
             parts[:, 0] = merge(reducer, np.stack([total, parts[:, 0]], axis=1))
         total = parts[:, 0] if parts.shape[1] == 1 else merge(reducer, parts)
+        del y, p, w, job  # or two converted blocks would be held at once
     assert total is not None
     # Pieces whose weights are within the limit can add up to more.
-    return total, status if whole and (w is None or n <= chunk) else SUSPECT
+    return total, status if whole and (sample.w is None or n <= chunk) else SUSPECT
 
 
 def _scan_chunks(reducer: Reducer, sample: Sample, width: int, settings: Any) -> Array:
