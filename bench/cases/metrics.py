@@ -58,7 +58,7 @@ def rapidstats_brier(y, p):
 def sklearn_curve(y, p):
     from sklearn.calibration import calibration_curve
 
-    return calibration_curve(y, p, n_bins=10)[::-1]
+    return calibration_curve(y, p, n_bins=10, strategy="uniform")[::-1]
 
 
 def sklearn_ece(y, p):

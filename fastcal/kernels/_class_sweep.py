@@ -124,10 +124,8 @@ def sweeper(step: Kernel, initial: State = (0.0,) * 4, merge: Kernel = _sum_each
         together = TOGETHER if by_class else n_classes
         for head in range(0, n_classes, together):
             for at in range(0, n, LANES):
-                held, argument = (
-                    _get(state, at) if head else _repeat(initial),
-                    load(state, ARGUMENT + at),
-                )
+                held = _get(state, at) if head else _repeat(initial)
+                argument = load(state, ARGUMENT + at)
                 for k in range(head, smaller(head + together, n_classes)):
                     if by_class:
                         value = load_some(part(data, k, start, stop), at, n - at, 0.0)

@@ -30,10 +30,8 @@ def _first_stages(terms: Array, n_terms: int, n: int, real: Array, imag: Array) 
             even, odd = terms[at], terms[at + 1] if at + 1 < n_terms else 0.0
             cosine, sine = load(_COARSE_COSINES, LANES * turn), load(_COARSE_SINES, LANES * turn)
             x, y = x + even * cosine + odd * sine, y + odd * cosine - even * sine
-        cosine, sine = (
-            load(_FINE_COSINES, LANES * j * stride),
-            load(_FINE_SINES, LANES * j * stride),
-        )
+        cosine = load(_FINE_COSINES, LANES * j * stride)
+        sine = load(_FINE_SINES, LANES * j * stride)
         store(real, LANES * j, x * cosine + y * sine)
         store(imag, LANES * j, y * cosine - x * sine)
 
@@ -54,12 +52,8 @@ def cosine_sums(terms: Array, n_terms: int, n: int, work: Array) -> None:
             angle = np.uint64(2 * group * stride)
             cosine, sine = _COSINES[angle], _SINES[angle]
             for at in range(group, group + run, LANES):
-                a, b, c, d = (
-                    load(real, at),
-                    load(real, at + half),
-                    load(imag, at),
-                    load(imag, at + half),
-                )
+                a, b = load(real, at), load(real, at + half)
+                c, d = load(imag, at), load(imag, at + half)
                 store(next_real, group + at, a + b)
                 store(next_imag, group + at, c + d)
                 store(next_real, group + at + run, (a - b) * cosine + (c - d) * sine)

@@ -67,11 +67,9 @@ def bin_index(p: float, n_bins: int, closed_right: bool, dropped_bits: int) -> i
 def _fold_histogram(y: Array, p: Array, w: Any, sums: Array, context: Context) -> None:
     n_bins, closed_right, dropped_bits = context.settings[:3]
     dropped = signed(dropped_bits[context.row % dropped_bits.size if dropped_bits.size > 1 else 0])
-    places, cells, gap = (
-        as_integers(context.spare[0]),
-        context.scratch,
-        _copy_gap(n_bins, context.length),
-    )
+    places = as_integers(context.spare[0])
+    cells = context.scratch
+    gap = _copy_gap(n_bins, context.length)
     squared_error, added = 0.0, 0
     # Finding bins keeps the vector units busy, and adding to them the memory's. One loop does both.
     for at in range(0, p.size, LANES):

@@ -80,11 +80,9 @@ def make_keys(
             part(survey, row, 0, survey.shape[1]), x.shape[1], positions
         )
         labels, values = part(y, row, start, stop), part(x, row, start, stop)
-        weights, out, row_mask = (
-            part(w, row, start, stop),
-            part(keys, row, start, stop),
-            ~(-1 << row_bits),
-        )
+        weights = part(w, row, start, stop)
+        out = part(keys, row, start, stop)
+        row_mask = ~(-1 << row_bits)
         for i in range(out.size):
             value = np.float64(values[i])
             leading = _LEAST + (shift_right(sort_key(value) - base, dropped) << row_bits)

@@ -33,10 +33,8 @@ def _pool_descents(sums: Array, weights: Array, ends: Array, n: int) -> int:
         sums[kept], weights[kept], ends[kept] = total, weight, ends[i]
         kept += np.uint64(rises)
         carried = _CARRIED[np.uint64(rises)]
-        total, weight = (
-            multiply_add(total, carried, next_sum),
-            multiply_add(weight, carried, next_weight),
-        )
+        total = multiply_add(total, carried, next_sum)
+        weight = multiply_add(weight, carried, next_weight)
         own_sum, own_weight = next_sum, next_weight
     sums[kept], weights[kept], ends[kept] = total, weight, ends[n - 1]
     return signed(kept) + 1

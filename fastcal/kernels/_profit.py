@@ -47,11 +47,8 @@ def trace_profit(
         for step in range(n):
             i = np.uint64(n - 1 - step)
             case = _case_at(positions, i)
-            worth, price, rate = (
-                stake_at(value, case),
-                stake_at(cost, case),
-                stake_at(success_rate, case),
-            )
+            worth, price = stake_at(value, case), stake_at(cost, case)
+            rate = stake_at(success_rate, case)
             gross = expected_return(np.float64(outcome[i]), worth, rate)
             gain = weight_at(weights, i) * (gross - price)
             profit += gain

@@ -50,11 +50,9 @@ def add_areas(
     n = score.shape[1]
     for piece in range(first, last):
         row, start, stop = locate_piece(piece, n, chunk)
-        scores, labels, weights = (
-            part(score, row, 0, n),
-            part(outcome, row, 0, n),
-            part(w, row, 0, n),
-        )
+        scores = part(score, row, 0, n)
+        labels = part(outcome, row, 0, n)
+        weights = part(w, row, 0, n)
         non_events, events, area = sums[piece, NON_EVENTS], sums[piece, EVENTS], 0.0
         top, bottom = n - start, n - stop
         while top > bottom and scores[top - 1] != scores[top - 1]:

@@ -177,11 +177,9 @@ def reducer(
                 header[slot] = 0.0 if slot < width - n_peaks else -np.inf
             for at in range(start, stop, TILE):
                 end = smaller(at + TILE, stop)
-                labels, values, given = (
-                    part(y, row, at, end),
-                    part(p, row, at, end),
-                    part(w, row, at, end),
-                )
+                labels = part(y, row, at, end)
+                values = part(p, row, at, end)
+                given = part(w, row, at, end)
                 n = load_tile(labels, values, given, domain, tile, header)
                 trails = trail(labels), trail(values), trail(given)
                 context = Context(settings, row, spare, scratch, stop - start, trails)

@@ -29,11 +29,9 @@ def tally_ties(
     tile, header = tiles(3), floats((1, HEADER))
     for piece in range(first, last):
         _, start, stop = locate_piece(piece, x.shape[1], chunk)
-        known, totals, n_known = (
-            part(scores, piece, 0, SLOTS),
-            part(weights, piece, 0, 2 * SLOTS),
-            0,
-        )
+        known = part(scores, piece, 0, SLOTS)
+        totals = part(weights, piece, 0, 2 * SLOTS)
+        n_known = 0
         for at in range(start, stop, TILE):
             end = smaller(at + TILE, stop)
             labels, values, given = part(y, 0, at, end), part(x, 0, at, end), part(w, 0, at, end)

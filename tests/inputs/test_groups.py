@@ -125,7 +125,7 @@ def test_large_integers_with_nulls_stay_apart(holder, n):
     [
         ["a", np.nan, "b"],
         np.array([1, np.nan, 2]),
-        np.array([DAY, "NaT", DAY + 1], "M8[D]"),
+        np.array([DAY, "NaT", "2020-01-02"], "M8[D]"),
         pd.Series(["a", None, "b"]),
         pl.Series(["a", None, "b"], dtype=pl.Categorical),
         pl.Series([False, None, True]),

@@ -69,7 +69,7 @@ def test_the_decomposition_adds_up(sample, n_bins):
 def test_right_closed_bins_are_scikit_learns():
     y, p = forecasts(3000, decimals=3)
     curve = fastcal.reliability_curve(y, p, n_bins=8, closed="right")
-    frequency, mean_prob = calibration_curve(y, p, n_bins=8)
+    frequency, mean_prob = calibration_curve(y, p, n_bins=8, strategy="uniform")
     assert_matches(curve.frequency, frequency)
     assert_matches(curve.mean_prob, mean_prob)
 

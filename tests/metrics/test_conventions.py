@@ -29,12 +29,14 @@ def test_scikit_learns_curve(dtype):
     p = (0.75 * P).round(2).astype(dtype)  # values on the edges, and an empty bin
     curve = fastcal.reliability_curve(Y, p.astype(float), n_bins=5, closed="right")
     filled = curve.count > 0
-    assert_matches((curve.frequency[filled], curve.mean_prob[filled]), calibration_curve(Y, p))
+    expected = calibration_curve(Y, p, n_bins=5, strategy="uniform")
+    assert_matches((curve.frequency[filled], curve.mean_prob[filled]), expected)
 
 
 def test_scikit_learns_quantile_curve():
     curve = fastcal.reliability_curve(Y, P, n_bins=5, strategy="quantile")
-    assert_matches((curve.frequency, curve.mean_prob), calibration_curve(Y, P, strategy="quantile"))
+    expected = calibration_curve(Y, P, n_bins=5, strategy="quantile")
+    assert_matches((curve.frequency, curve.mean_prob), expected)
 
 
 def test_torchmetrics_calibration_error():
