@@ -1,5 +1,6 @@
 """The benchmark machinery, on stand-in functions: nothing here depends on a measured time."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -97,3 +98,10 @@ def test_reading_the_table_imports_no_peer():
     code = "import sys, bench.table; bench.table.rows(); print(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[2])
     assert not {"torch", "sklearn", "pandas", "polars", "dask"} & set(output.decode().split())
+
+
+def test_asv_installs_the_containers_that_rows_use():
+    config = json.loads((Path(__file__).parents[2] / "asv.conf.json").read_text())
+    packages = set(config["matrix"]["req"])
+    assert {"pandas", "polars", "pyarrow", "dask"} <= packages
+    assert not [name for name in packages if "[" in name]  # asv drops extras without a word
