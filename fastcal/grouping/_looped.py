@@ -11,7 +11,7 @@ from fastcal._inputs.containers import find_missing
 from fastcal._inputs.groups import read_slots
 from fastcal._inputs.labels import plain
 from fastcal._inputs.options import omits_missing
-from fastcal._inputs.per_row import is_per_row, read_weights
+from fastcal._inputs.per_row import read_per_row, read_weights
 from fastcal.kernels._jit import Array
 
 _NEVER_PER_ROW = ("labels", "thresholds")
@@ -44,11 +44,7 @@ def looped(
     if p.size == 0:
         raise ValueError("y_prob is empty")
     slots, w = read_slots(groups, n, omit), options.pop("sample_weight", None)
-    per_row = {
-        k: as_array(v, k)
-        for k, v in options.items()
-        if k not in _NEVER_PER_ROW and is_per_row(v, n)
-    }
+    per_row = read_per_row(options, n, _NEVER_PER_ROW)
     codes = slots.codes()
     if w is not None:
         per_row["sample_weight"] = w = read_weights(w, n, "y_prob")

@@ -7,16 +7,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastcal.kernels._lanes import INT32, LANES, Lanes, repeated
+from fastcal.kernels._lanes import INT32, LANES, Lanes, call_named, repeated
 
 Trail = tuple[int, int]
 """An array's address and stride. It has no dtype, so what takes one is compiled once."""
-
-
-def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
-    function_type = ir.FunctionType(result, [operand.type for operand in operands])
-    function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.p0")
-    return builder.call(function, operands)
 
 
 def _first(builder: Any, left: Any) -> Any:
@@ -43,8 +37,8 @@ class _Place:
         )
 
     def _masked(self, action: str, result: Any, *operands: Any) -> Any:
-        name = f"masked.{action}.v{LANES}{self.vector.element.intrinsic_name}"
-        return _call(self.builder, name, result, *operands)
+        name = f"llvm.masked.{action}.v{LANES}{self.vector.element.intrinsic_name}.p0"
+        return call_named(self.builder, name, result, *operands)
 
     def read(self) -> Any:
         builder, values = self.builder, self.vector(None)
@@ -174,6 +168,6 @@ def prefetch(typing_context: Any, along: Any, at: Any) -> Any:
         start, stride = cgutils.unpack_tuple(builder, arguments[0])
         address = builder.add(start, builder.mul(arguments[1], stride))
         place = builder.inttoptr(address, cgutils.voidptr_t)
-        _call(builder, "prefetch", ir.VoidType(), place, INT32(0), INT32(3), INT32(1))
+        call_named(builder, "llvm.prefetch.p0", ir.VoidType(), place, INT32(0), INT32(3), INT32(1))
 
     return types.void(along, types.intp), generate

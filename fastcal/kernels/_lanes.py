@@ -128,13 +128,18 @@ for _name, _symbol in {"eq": "==", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
     )
 
 
+def call_named(builder: Any, name: str, result: Any, *operands: Any, **options: Any) -> Any:
+    """Declare and call the LLVM function of this full name, which gives the type ``result``."""
+    function_type = ir.FunctionType(result, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, function_type, name)
+    return builder.call(function, operands, **options)
+
+
 def call_llvm(builder: Any, name: str, *operands: Any, **options: Any) -> Any:
     """Call one of LLVM's functions on float64 values, or on lanes of them."""
     kind = operands[0].type
     name = f"llvm.{name}.{f'v{LANES}' if isinstance(kind, ir.VectorType) else ''}f64"
-    function_type = ir.FunctionType(kind, [kind] * len(operands))
-    function = cgutils.get_or_insert_function(builder.module, function_type, name)
-    return builder.call(function, operands, **options)
+    return call_named(builder, name, kind, *operands, **options)
 
 
 @type_callable(abs)

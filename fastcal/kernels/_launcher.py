@@ -20,6 +20,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from fastcal.kernels._jit import Kernel, driver, helper, kernel
+from fastcal.kernels._lanes import call_named
 from fastcal.kernels._serial import count_threads as count_threads
 from fastcal.kernels._serial import launch_lock, note_delay
 from fastcal.kernels._vector import smaller
@@ -85,9 +86,7 @@ def _ticks(typing_context: Any) -> Any:
     """The processor's clock, in its own units; 0 where it has none."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        clock_type = ir.FunctionType(ir.IntType(64), [])
-        clock = cgutils.get_or_insert_function(builder.module, clock_type, "llvm.readcyclecounter")
-        return builder.call(clock, [])
+        return call_named(builder, "llvm.readcyclecounter", ir.IntType(64))
 
     return types.int64(), generate
 

@@ -11,7 +11,7 @@ from fastcal._inputs.containers import find_missing
 from fastcal._inputs.faults import OMIT_HINT
 from fastcal._inputs.groups import read_groups
 from fastcal._inputs.options import omits_missing
-from fastcal._inputs.per_row import is_per_row
+from fastcal._inputs.per_row import read_per_row
 from fastcal.kernels._jit import Array
 from fastcal.uncertainty._draws import in_batches
 from fastcal.uncertainty._metrics import Metric
@@ -26,11 +26,7 @@ class Caller:
 
     def __init__(self, metric: Metric, n: int) -> None:
         self.metric = metric
-        self.per_row = {
-            key: as_array(value, key)
-            for key, value in metric.options.items()
-            if key not in _NEVER_PER_ROW and is_per_row(value, n)
-        }
+        self.per_row = read_per_row(metric.options, n, _NEVER_PER_ROW)
 
     def __call__(self, y: Array, p: Array, index: Array, w: Any) -> float:
         """``y`` and ``p`` already hold the rows at ``index``."""
