@@ -97,11 +97,10 @@ def _ration(p: Array, stakes: Stakes, budget: float, act: Array) -> int:
     left = budget - sum(spent.tolist())
     if left < 0:
         marks[marks == CHOSEN], left = CONTESTED, budget
-    cases = (marks == CONTESTED).nonzero()[0]
-    left = spend(cases, appraise(cases, p, *stakes), left, marks)
+    left = spend(marks, CONTESTED, left, p, *stakes)
     if low > 0 and np.any(affordable := stakes[1] <= np.float64(left)):
-        cases = ((marks == OUTRANKED) & affordable).nonzero()[0]
-        spend(cases, appraise(cases, p, *stakes), left, marks)
+        marks *= affordable | (marks == CHOSEN)  # declines the rest
+        spend(marks, OUTRANKED, left, p, *stakes)
     np.equal(marks, CHOSEN, out=act)
     return status
 

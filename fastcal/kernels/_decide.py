@@ -8,12 +8,14 @@ from fastcal.kernels._access import load_some, store_some
 from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._lanes import LANES, any_lane, sum_lanes
 from fastcal.kernels._launcher import CHUNK
-from fastcal.kernels._memory import floats
+from fastcal.kernels._memory import floats, integers
 from fastcal.kernels._models import doubtful
 from fastcal.kernels._scan import CLEAN, LARGEST, SUSPECT
-from fastcal.kernels._vector import larger, smaller, where
+from fastcal.kernels._vector import TILE, larger, smaller, where
 
 DECLINED, CHOSEN, CONTESTED, OUTRANKED = range(4)
+
+_EACH_BYTE = 0x0101010101010101
 
 
 @helper
@@ -96,11 +98,43 @@ def appraise(cases: Array, p: Array, value: Any, cost: Any, success_rate: Any) -
 
 
 @kernel
-def spend(cases: Array, table: Array, left: float, marks: Array) -> float:
-    """Choose appraised cases, best first, passing over any that does not fit; give what is left.
+def _find_marked(marks: Array, mark: int) -> Array:
+    """Where a mark is. NumPy's ``nonzero`` mispredicts a branch at each one."""
+    total = 0
+    for i in range(marks.size):
+        total += marks[i] == mark
+    cases, busy, found = integers(total + 1), integers(TILE), 0
+    words = marks[: marks.size & -8].view(np.int64)
+    for start in range(0, words.size, TILE):
+        own, n_busy = words[start : start + TILE], 0
+        for k in range(own.size):
+            differs = own[k] ^ mark * _EACH_BYTE  # marks have two bits
+            busy[np.uint64(n_busy)] = 8 * (start + k)
+            n_busy += (differs | differs >> 1) & _EACH_BYTE != _EACH_BYTE
+        for k in range(n_busy):
+            found = _list_marked(marks, mark, busy[k], 8, cases, found)
+    _list_marked(marks, mark, 8 * words.size, marks.size & 7, cases, found)
+    return cases[:total]
+
+
+@helper
+def _list_marked(marks: Array, mark: int, start: int, n: int, cases: Array, found: int) -> int:
+    for k in range(n):
+        cases[np.uint64(found)] = start + k
+        found += marks[np.uint64(start + k)] == mark
+    return found
+
+
+@kernel
+def spend(
+    marks: Array, mark: int, left: float, p: Array, value: Any, cost: Any, success_rate: Any
+) -> float:
+    """Choose cases of one mark, best first, passing over any that does not fit; give what is left.
 
     This is a stable quicksort that never splits a stretch which fits whole or not at all.
     """
+    cases = _find_marked(marks, mark)
+    table = appraise(cases, p, value, cost, success_rate)
     ratios, prices = table[0], table[1]
     queue, spare = np.empty(cases.size, np.uint64), np.empty((2, cases.size), np.uint64)
     for k in range(cases.size):
