@@ -7,19 +7,16 @@ import numpy as np
 from fastcal._inputs import Sample
 from fastcal._reduce import reduce
 from fastcal._sifting import Marker, sift
+from fastcal._sorting import sorted_keys
 from fastcal._ties import pool_ties
 from fastcal.kernels import _isotonic, _order, _survey
 from fastcal.kernels._jit import Array
-from fastcal.kernels._launcher import CHUNK, count_chunks, count_threads, launch, launch_calls
+from fastcal.kernels._launcher import CHUNK, count_chunks, launch
 from fastcal.kernels._marks import mark_block_boundaries
 from fastcal.kernels._order import Ordered
-from fastcal.kernels._partition import join_sides, split_pieces
 
 CONDENSE_FROM = 1 << 15
 """From this many rows, counting into buckets is quicker than sorting everything."""
-
-SORT_SHARE = 1 << 14
-"""The fewest keys that are worth a thread."""
 
 
 def survey(sample: Sample) -> Array:
@@ -38,10 +35,8 @@ def order(sample: Sample, surveyed: Array, *, positions: bool = False) -> Ordere
     sample = sample.converted()
     n_rows, n = shape = sample.n_rows, sample.n
     n_pieces, cost = n_rows * count_chunks(n), 2 * n_rows * n
-    keys, stuck = np.empty(shape), np.empty(n_pieces, np.intp)
     job = sample.p, sample.w, surveyed, positions or sample.w is not None
-    launch(_order.make_keys, n_pieces, cost, sample.y, *job, keys)
-    _sort_rows(keys)
+    keys, stuck = sorted_keys(sample, *job[2:]), np.empty(n_pieces, np.intp)
     ordered = Ordered(
         keys,
         np.empty(shape, np.uint8),
@@ -54,29 +49,6 @@ def order(sample: Sample, surveyed: Array, *, positions: bool = False) -> Ordere
         for row in np.flatnonzero(at_seams | stuck.reshape(n_rows, -1).any(axis=1)).tolist():
             _finish_settling(ordered, row, surveyed[row])
     return ordered
-
-
-def _sort_rows(keys: Array) -> None:
-    """Sort in place. Threads take whole rows, or the two sides of a partitioned one."""
-    if keys.size < 2 * SORT_SHARE:
-        return keys.sort()
-    cost = 16 * keys.size
-    n_threads = min(count_threads(cost), keys.size // SORT_SHARE)
-    parts = np.array_split(keys, min(n_threads, len(keys)))
-    while 2 * len(parts) <= n_threads:  # so each part is within one row
-        parts = [side for part in parts for side in _halve(part.reshape(-1))]
-    launch_calls([part.sort for part in parts], cost)
-
-
-def _halve(keys: Array) -> tuple[Array, ...]:
-    """Partition in place near the median, and give the two sides."""
-    if len(keys) == 0:
-        return keys, keys
-    examples = np.sort(keys[:: math.isqrt(len(keys)) // 2 | 1])
-    n_low = np.empty(count_chunks(len(keys)), np.intp)
-    launch(split_pieces, len(n_low), len(keys), keys, examples.item(len(examples) // 2), n_low)
-    middle = join_sides(keys, n_low)
-    return keys[:middle], keys[middle:]
 
 
 def _finish_settling(ordered: Ordered, row: int, surveyed: Array) -> None:

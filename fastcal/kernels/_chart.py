@@ -9,8 +9,8 @@ from numba.extending import intrinsic
 
 from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import floats, integers
-from fastcal.kernels._order import bit_length
 from fastcal.kernels._scan import counts
+from fastcal.kernels._sort_keys import bit_length
 from fastcal.kernels._vector import from_sort_key, larger, shift_right, smaller, sort_key, weight_at
 
 _CELL_BITS = 13

@@ -1,34 +1,15 @@
-"""Puts rows in order of score without ``argsort``.
-
-Each row becomes one key, which NumPy sorts with vector instructions. Where only scores and outcomes
-are wanted and they fit, the key is both. Otherwise it is the score's leading bits, the row's
-position and its outcome, and scores that share their leading bits are settled afterwards.
-"""
+"""Turns sorted keys back into rows, and settles scores whose keys share their leading bits."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._launcher import CHUNK, locate_piece
-from fastcal.kernels._scan import counts
-from fastcal.kernels._survey import value_range
-from fastcal.kernels._vector import (
-    from_bits,
-    from_sort_key,
-    larger,
-    shift_right,
-    smaller,
-    sort_key,
-    to_bits,
-    weight_at,
-)
+from fastcal.kernels._sort_keys import ABSENT, LEAST, as_key, key_frame
+from fastcal.kernels._vector import from_sort_key, shift_right, smaller, sort_key, weight_at
 from fastcal.kernels._views import part
 
-_KEY_BITS = 63
-_LEAST, _ABSENT = -1 << (_KEY_BITS - 1), 1 << (_KEY_BITS - 1)
-_SIGN, _LEAST_NORMAL = -1 << 63, 1 << 52
 _FARTHEST_MOVE = 128
 
 
@@ -41,54 +22,6 @@ class Ordered(NamedTuple):
     """None for an unweighted sample."""
     position: Any
     """Where each row stood in the input; None unless asked for."""
-
-
-@helper
-def bit_length(value: int) -> int:
-    """The number of bits in ``value``, read as unsigned."""
-    return 64 - leading_zeros(value)
-
-
-@helper
-def _key_frame(survey: Array, n: int, positions: bool) -> tuple[int, int, int]:
-    """The least score's key, the bits dropped from a score, and the bits kept for the row."""
-    low, high = value_range(survey)
-    score_bits = bit_length(sort_key(high) - sort_key(low))
-    row_bits = bit_length(n) + 1 if positions or score_bits >= _KEY_BITS else 1
-    return sort_key(low), larger(score_bits + row_bits - _KEY_BITS, 0), row_bits
-
-
-@helper
-def _as_float(key: int) -> float:
-    """An ordinary float that orders as the key does. NumPy sorts floats faster than integers."""
-    return from_bits((key & _SIGN) | ((key ^ (key >> 63)) + _LEAST_NORMAL))
-
-
-@helper
-def _as_key(value: float) -> int:
-    return (to_bits(abs(value)) - _LEAST_NORMAL) ^ (to_bits(value) >> 63)
-
-
-@kernel
-def make_keys(
-    first: int, last: int, y: Array, x: Array, w: Any, survey: Array, positions: bool, keys: Array
-) -> None:
-    """Fill ``keys``, given the sums of the survey."""
-    for piece in range(first, last):
-        row, start, stop = locate_piece(piece, x.shape[1], CHUNK)
-        base, dropped, row_bits = _key_frame(
-            part(survey, row, 0, survey.shape[1]), x.shape[1], positions
-        )
-        labels, values = part(y, row, start, stop), part(x, row, start, stop)
-        weights = part(w, row, start, stop)
-        out = part(keys, row, start, stop)
-        row_mask = ~(-1 << row_bits)
-        for i in range(out.size):
-            value = np.float64(values[i])
-            leading = _LEAST + (shift_right(sort_key(value) - base, dropped) << row_bits)
-            present = counts(labels[i], value, weight_at(weights, i))
-            own = (2 * (start + i) & row_mask) + (labels[i] > 0)
-            out[i] = _as_float((leading if present else _ABSENT) + own)
 
 
 @helper
@@ -129,22 +62,22 @@ def follow_keys(
     n = x.shape[1]
     for piece in range(first, last):
         row, start, stop = locate_piece(piece, n, CHUNK)
-        base, _, row_bits = _key_frame(part(survey, row, 0, survey.shape[1]), n, positions)
+        base, _, row_bits = key_frame(part(survey, row, 0, survey.shape[1]), n, positions)
         score, outcome = part(keys, row, start, stop), part(outcomes, row, start, stop)
         for i in range(score.size):
-            outcome[i] = _as_key(score[i]) & 1
+            outcome[i] = as_key(score[i]) & 1
         if row_bits == 1:
             for i in range(score.size):
-                key = _as_key(score[i])
-                value = from_sort_key(base + shift_right(key - _LEAST, 1))
-                score[i] = value if key < _ABSENT else np.nan
+                key = as_key(score[i])
+                value = from_sort_key(base + shift_right(key - LEAST, 1))
+                score[i] = value if key < ABSENT else np.nan
             stuck[piece] = 0
             continue
         values, weights, row_mask = part(x, row, 0, n), part(w, row, 0, n), ~(-1 << row_bits)
         for i in range(score.size):
-            key = _as_key(score[i])
+            key = as_key(score[i])
             position = (key & row_mask) >> 1
-            score[i] = values[np.uint64(position)] + 0.0 if key < _ABSENT else np.nan
+            score[i] = values[np.uint64(position)] + 0.0 if key < ABSENT else np.nan
             _put(ordered_weights, row, start + i, weight_at(weights, position))
             _put(places, row, start + i, position)
         stuck[piece] = settle(Ordered(keys, outcomes, ordered_weights, places), row, start, stop)
@@ -153,7 +86,7 @@ def follow_keys(
 @kernel
 def shared_range(survey: Array, n: int, score: float) -> tuple[float, float]:
     """The least and greatest score whose key has the same leading bits as that of ``score``."""
-    base, dropped, _ = _key_frame(survey, n, True)
+    base, dropped, _ = key_frame(survey, n, True)
     least = base + (shift_right(sort_key(score) - base, dropped) << dropped)
     greatest = smaller(least + (1 << dropped) - 1, sort_key(np.inf))
     return from_sort_key(least), from_sort_key(greatest)

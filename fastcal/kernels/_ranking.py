@@ -16,12 +16,12 @@ NON_EVENTS, EVENTS, AREA, AREA_WIDTH = range(4)
 def weigh_pieces(
     first: int, last: int, score: Array, outcome: Array, w: Any, chunk: int, sums: Array
 ) -> None:
-    """Fill ``sums[piece]`` with the weight of non-events and events. Pieces count from the top."""
+    """Fill ``sums[piece]`` with the weight of non-events and events."""
     n = score.shape[1]
     for piece in range(first, last):
         row, start, stop = locate_piece(piece, n, chunk)
-        scores, labels = score[row, n - stop : n - start], outcome[row, n - stop : n - start]
-        weights, non_events, events = part(w, row, n - stop, n - start), 0.0, 0.0
+        scores, labels = part(score, row, start, stop), part(outcome, row, start, stop)
+        weights, non_events, events = part(w, row, start, stop), 0.0, 0.0
         for i in range(scores.size):
             weight = masked(weight_at(weights, i), scores[i] == scores[i])
             non_events += masked(weight, labels[i] == 0)
@@ -45,16 +45,15 @@ def add_areas(
     """Carry each piece's ``sums`` from the weights above it to those through it, with its area.
 
     The area is the sum over events of the precision, or else twice the weight of pairs in order. A
-    tie belongs to the piece that it starts in.
+    tie belongs to the highest piece that it reaches.
     """
     n = score.shape[1]
     for piece in range(first, last):
-        row, start, stop = locate_piece(piece, n, chunk)
+        row, bottom, top = locate_piece(piece, n, chunk)
         scores = part(score, row, 0, n)
         labels = part(outcome, row, 0, n)
         weights = part(w, row, 0, n)
         non_events, events, area = sums[piece, NON_EVENTS], sums[piece, EVENTS], 0.0
-        top, bottom = n - start, n - stop
         while top > bottom and scores[top - 1] != scores[top - 1]:
             top -= 1
         while bottom < top < n and scores[top - 1] == scores[top]:

@@ -3,10 +3,13 @@
 import math
 from typing import Any
 
-from fastcal.kernels._jit import Array, helper, kernel, summing_helper
+import numpy as np
+
+from fastcal.kernels._jit import Array, helper, kernel, signed, summing_helper
+from fastcal.kernels._memory import tiles
 from fastcal.kernels._order import count_present
 from fastcal.kernels._scan import HEADER, Context, reducer
-from fastcal.kernels._vector import larger, masked, smaller, weight_at
+from fastcal.kernels._vector import TILE, larger, masked, smaller, weight_at
 from fastcal.kernels._views import part
 
 SPIEGELHALTER_WIDTH = HEADER + 2
@@ -40,6 +43,16 @@ def _range_tail(x: float) -> float:
     return min(total, 1.0)
 
 
+@summing_helper
+def _add_steps(variances: Array) -> tuple[float, float, float]:
+    """The sums of the steps' variances, of their squares, and of their deviations' cubes."""
+    total = squares = cubes = 0.0
+    for i in range(variances.size):
+        own = variances[i]
+        total, squares, cubes = total + own, squares + own * own, cubes + own * math.sqrt(own)
+    return total, squares, cubes
+
+
 @kernel
 def kuiper(scores: Array, outcomes: Array, w: Any) -> tuple[float, float, float, float]:
     """The range of one ordered model's running sum of residuals, in deviations of the total.
@@ -50,13 +63,17 @@ def kuiper(scores: Array, outcomes: Array, w: Any) -> tuple[float, float, float,
     n = count_present(scores[0])
     score, outcome, weights = scores[0], outcomes[0], part(w, 0, 0, n)
     path = low = high = step = variance = squares = cubes = 0.0
-    for i in range(n):
-        path += weight_at(weights, i) * (outcome[i] - score[i])
-        step += weight_at(weights, i) * score[i] * (1.0 - score[i])
-        if i + 1 == n or score[i + 1] != score[i]:
-            low, high = smaller(low, path), larger(high, path)
-            variance, squares = variance + step, squares + step * step
-            cubes, step = cubes + step * math.sqrt(step), 0.0
+    steps = tiles(1)
+    for start in range(0, n, TILE):
+        n_steps = 0
+        for i in range(np.uint64(start), np.uint64(smaller(start + TILE, n))):
+            path += weight_at(weights, i) * (outcome[i] - score[i])
+            step += weight_at(weights, i) * score[i] * (1.0 - score[i])
+            if signed(i) + 1 == n or score[i + np.uint64(1)] != score[i]:
+                low, high = smaller(low, path), larger(high, path)
+                steps[0, np.uint64(n_steps)], n_steps, step = step, n_steps + 1, 0.0
+        more = _add_steps(part(steps, 0, 0, n_steps))
+        variance, squares, cubes = variance + more[0], squares + more[1], cubes + more[2]
     statistic = masked((high - low) / math.sqrt(variance), high > low)
     p_value = _range_tail(statistic + 2.0 * _OVERSHOOT * cubes / variance**1.5)
     return statistic, p_value, variance, variance**2 / squares

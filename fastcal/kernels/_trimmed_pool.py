@@ -14,7 +14,7 @@ from fastcal.kernels._lanes import LANES, any_lane
 from fastcal.kernels._memory import floats
 from fastcal.kernels._models import TOGETHER, count_models, doubtful, examine, load_model
 from fastcal.kernels._scan import CLEAN
-from fastcal.kernels._vector import TILE, clip, highest, larger, lowest, smaller
+from fastcal.kernels._vector import TILE, clip, exchange, larger, smaller
 from fastcal.kernels._views import borrowed
 
 MAX_NETWORK_MODELS = 4096
@@ -25,15 +25,6 @@ MIN_NETWORK_CASES = 4
 def _count_cut(n_present: int, proportion: float) -> int:
     """How many to drop from each end. A proportion of a half leaves the median."""
     return smaller(np.int64(proportion * n_present), larger(n_present - 1, 0) >> 1)
-
-
-@helper
-def _exchange(values: Array, low: int, high: int, length: int) -> None:
-    for i in range(length):
-        at, other = np.uint64(low + i), np.uint64(high + i)
-        a, b = values[at], values[other]
-        # `smaller` would be compiled to a masked store, which is slow.
-        values[at], values[other] = lowest(a, b), highest(a, b)
 
 
 @helper
@@ -49,7 +40,7 @@ def _sort_rows(values: Array, n: int, width: int) -> None:
             # Neighbouring rows have neighbouring partners, so a run of them is one long loop.
             for row in range(offset, n - gap, 2 * run):
                 length = smaller(run, n - gap - row) * width
-                _exchange(values, row * width, (row + gap) * width, length)
+                exchange(values, row * width, (row + gap) * width, length)
             if limit == run:
                 break
             gap, limit, offset = limit - run, limit >> 1, run

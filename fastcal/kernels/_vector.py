@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastcal.kernels._jit import helper
+from fastcal.kernels._jit import Array, helper
 from fastcal.kernels._lanes import call_llvm, lanes_among, like
 
 TILE = 512
@@ -175,6 +175,16 @@ def clip(typing_context: Any, x: Any, low: Any, high: Any) -> Any:
         return _pick(context, builder, kind, operator.lt, values[2], raised)
 
     return kind(kind, kind, kind), generate
+
+
+@helper
+def exchange(values: Array, low: int, high: int, length: int) -> None:
+    """Order pairs from two stretches without NaN: the lesser of each goes to that at ``low``."""
+    for i in range(length):
+        at, other = np.uint64(low + i), np.uint64(high + i)
+        a, b = values[at], values[other]
+        # `smaller` would be compiled to a masked store, which is slow.
+        values[at], values[other] = lowest(a, b), highest(a, b)
 
 
 @helper

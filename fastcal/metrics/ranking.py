@@ -19,8 +19,8 @@ def _area(sample: Sample, precision: bool) -> Values:
     job, per_row = (score, outcome, weight, CHUNK), count_chunks(score.shape[1])
     sums = np.zeros((sample.n_rows * per_row, AREA_WIDTH))
     if per_row > 1:
-        launch(weigh_pieces, len(sums), score.size // 2, *job, sums)
-        pieces = sums.reshape(-1, per_row, AREA_WIDTH)
+        launch(weigh_pieces, len(sums), score.size, *job, sums)
+        pieces = sums.reshape(-1, per_row, AREA_WIDTH)[:, ::-1]  # from the top
         pieces[:, 1:], pieces[:, 0] = pieces[:, :-1].cumsum(axis=1), 0.0
     launch(add_areas, len(sums), 2 * score.size, *job, precision, sums)
     if per_row > 1:

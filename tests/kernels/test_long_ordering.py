@@ -1,13 +1,14 @@
-"""The steps that only a long sample's ordering takes: pooling ties, and sharing out a sort."""
+"""The steps that only a long sample's ordering takes: pooling ties, and dealing keys."""
 
 import numpy as np
 import pytest
 
 import fastcal
-from fastcal import _ordering, reference
+from fastcal import _ordering, _sorting, reference
 from fastcal._inputs import read
 from fastcal._ties import pool_ties
 from fastcal.kernels._launcher import CHUNK
+from fastcal.kernels._scan import RANKS
 from fastcal.kernels._ties import MOST_DISTINCT
 from tests.support import assert_matches, forecasts
 
@@ -50,11 +51,32 @@ def test_each_model_of_a_batch_is_pooled_or_not_on_its_own_rows(name):
         assert_matches(metric(y, P, axis=-1, nan_policy="omit"), alone)
 
 
-@pytest.mark.parametrize("n_threads", [2, 8])
-@pytest.mark.parametrize("shape", [(1, 2 * CHUNK), (1, 9 * CHUNK + 5), (3, 4 * CHUNK - 1)])
-def test_a_shared_sort(monkeypatch, shape, n_threads):
-    monkeypatch.setattr(_ordering, "count_threads", lambda cost: n_threads)
-    keys = np.random.default_rng(0).normal(size=shape)
-    for given in (keys, np.sort(keys), -np.sort(keys), keys.round(), np.ones(shape)):
-        _ordering._sort_rows(ours := given.copy())
-        np.testing.assert_array_equal(ours, np.sort(given))
+SHAPES = {
+    "uniform": lambda x: x,
+    "rising": np.sort,
+    "falling": lambda x: -np.sort(x),
+    "logits": lambda x: np.log(x / (1 - x)),
+    "constant": np.ones_like,
+    "two": np.round,
+    "rounded": lambda x: x.round(4),
+    "neighbours": lambda x: 0.5 + (x * 1000).round() * 2.0**-53,
+    "clusters within clusters": lambda x: 1 - x**40,
+    "narrow beside zeros": lambda x: np.where(x < 0.1, 0.0, 0.5 + x / 1000),
+    "infinite": lambda x: np.select([x < 0.01, x > 0.99], [-np.inf, np.inf], x - 0.5),
+    "half missing": lambda x: np.where(x < 0.5, np.nan, x),
+    "nearly all missing": lambda x: np.where(x < 0.9999, np.nan, x),
+}
+
+
+@pytest.mark.parametrize("n_threads", [1, 5])
+@pytest.mark.parametrize("positions", [False, True])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_dealt_keys_are_in_numpys_order(monkeypatch, shape, positions, n_threads):
+    rng = np.random.default_rng(0)
+    scores = SHAPES[shape](rng.random((2, 9 * CHUNK + 5)))
+    sample = read(rng.random(scores.shape) < 0.5, scores, None, -1, None, "omit", RANKS)
+    job = sample, _ordering.survey(sample), positions
+    monkeypatch.setattr(_sorting, "count_threads", lambda cost: n_threads)
+    dealt = _sorting.sorted_keys(*job)
+    monkeypatch.setattr(_sorting, "DEAL_FROM", np.inf)
+    np.testing.assert_array_equal(dealt, _sorting.sorted_keys(*job))
