@@ -7,34 +7,39 @@ import numpy as np
 from fastcal._inputs.containers import holds_dask
 from fastcal._inputs.models import Models
 from fastcal._inputs.options import check_clamp, check_flag, check_number, omits_missing
-from fastcal.kernels._jit import Array, Kernel
+from fastcal.kernels._jit import Array
 from fastcal.kernels._launcher import launch
 from fastcal.kernels._mean_pool import ARITHMETIC, GEOMETRIC, LOGIT, mean_pool
 from fastcal.kernels._scan import CLEAN, HAS_MISSING
 from fastcal.kernels._trimmed_pool import trimmed_pool
 from fastcal.kernels._vector import TILE
 
+_TRIMMED = -1  # beside the scales of a mean
+
 
 def _pool(
-    work: Kernel, settings: tuple[Any, ...], P: Any, weights: Any, model_axis: int, normalize: bool,
+    kind: int, setting: float, P: Any, weights: Any, model_axis: int, normalize: bool,
     nan_policy: str,
 ) -> Any:  # fmt: skip
+    """``setting`` is the proportion to trim, or the ``eps`` of a mean on the scale ``kind``."""
     if type(P) is not np.ndarray and holds_dask(P):
-        return _pool_lazily(work, settings, P, weights, model_axis, normalize, nan_policy)
-    models, omit = Models(P, model_axis), omits_missing(nan_policy)
+        return _pool_lazily(kind, setting, P, weights, model_axis, normalize, nan_policy)
+    models, omit = Models(P, model_axis), nan_policy != "raise" and omits_missing(nan_policy)
     n_models = len(models.rows)
     if weights is not None:
         weights = models.read_weights(weights)
-    if work is trimmed_pool and (n_models < 3 or settings[0] * n_models < 1):
-        work, settings = mean_pool, (ARITHMETIC, 0.0)  # nothing is cut, so nothing need be sorted
-    if work is mean_pool:
-        settings += (weights,)
+    if kind == _TRIMMED and (n_models < 3 or setting * n_models < 1):
+        kind, setting = ARITHMETIC, 0.0  # nothing is cut, so nothing need be sorted
     out, status = np.empty(models.shape), CLEAN
     flat = out if out.ndim == 1 else out.reshape(-1)
     for start, block, offsets in models.blocks():
         n = block.shape[1]
-        target = flat if n == len(flat) else flat[start : start + n]
-        status |= launch(work, -(-n // TILE), n * n_models, block, offsets, target, *settings)
+        tiles, cost = -(-n // TILE), n * n_models
+        own = flat if n == len(flat) else flat[start : start + n]
+        if kind == _TRIMMED:
+            status |= launch(trimmed_pool, tiles, cost, block, offsets, own, setting)
+        else:
+            status |= launch(mean_pool, tiles, cost, block, offsets, own, kind, setting, weights)
     if status > (HAS_MISSING if omit else CLEAN):
         models.explain(omit, weights)
     if normalize is not False and check_flag("normalize", normalize):
@@ -43,13 +48,13 @@ def _pool(
 
 
 def _pool_lazily(
-    work: Kernel, settings: tuple[Any, ...], P: Any, weights: Any, model_axis: int, normalize: bool,
+    kind: int, setting: float, P: Any, weights: Any, model_axis: int, normalize: bool,
     nan_policy: str,
 ) -> Any:  # fmt: skip
     from fastcal._inputs.lazy.mapping import Job, map_models
 
     options = {"model_axis": model_axis, "normalize": normalize, "nan_policy": nan_policy}
-    job = Job(_pool, work, settings, weights=weights, **options)
+    job = Job(_pool, kind, setting, weights=weights, **options)
     return map_models(job, P, model_axis, check_flag("normalize", normalize))
 
 
@@ -90,7 +95,7 @@ def arithmetic_mean(
     >>> arithmetic_mean([[0.2, 0.9], [0.4, 0.5]]).round(4)
     array([0.3, 0.7])
     """
-    return _pool(mean_pool, (ARITHMETIC, 0.0), P, weights, model_axis, normalize, nan_policy)
+    return _pool(ARITHMETIC, 0.0, P, weights, model_axis, normalize, nan_policy)
 
 
 def geometric_mean(
@@ -112,8 +117,8 @@ def geometric_mean(
     >>> geometric_mean([[0.2, 0.9], [0.8, 0.1]]).round(4)
     array([0.4, 0.3])
     """
-    settings = GEOMETRIC, check_number("eps", eps, 0, 1, "[)")
-    return _pool(mean_pool, settings, P, weights, model_axis, normalize, nan_policy)
+    eps = check_number("eps", eps, 0, 1, "[)")
+    return _pool(GEOMETRIC, eps, P, weights, model_axis, normalize, nan_policy)
 
 
 def logit_mean(
@@ -134,9 +139,7 @@ def logit_mean(
     >>> logit_mean([[0.2, 0.9], [0.8, 0.5]]).round(4)
     array([0.5 , 0.75])
     """
-    return _pool(
-        mean_pool, (LOGIT, check_clamp(eps)), P, weights, model_axis, normalize, nan_policy
-    )
+    return _pool(LOGIT, check_clamp(eps), P, weights, model_axis, normalize, nan_policy)
 
 
 def trimmed_mean(
@@ -156,8 +159,8 @@ def trimmed_mean(
     >>> round(trimmed_mean([0.1, 0.2, 0.3, 0.4, 0.99]), 4)
     0.3
     """
-    settings = (check_number("proportion", proportion, 0, 0.5, "[)"),)
-    return _pool(trimmed_pool, settings, P, None, model_axis, normalize, nan_policy)
+    proportion = check_number("proportion", proportion, 0, 0.5, "[)")
+    return _pool(_TRIMMED, proportion, P, None, model_axis, normalize, nan_policy)
 
 
 def median(
@@ -172,4 +175,4 @@ def median(
     >>> median([[0.2, 0.9], [0.4, 0.5], [0.9, 0.1]])
     array([0.4, 0.5])
     """
-    return _pool(trimmed_pool, (0.5,), P, None, model_axis, normalize, nan_policy)
+    return _pool(_TRIMMED, 0.5, P, None, model_axis, normalize, nan_policy)

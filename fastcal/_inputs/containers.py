@@ -50,7 +50,9 @@ def as_array(container: Any, name: str) -> Array:
         )
     if hasattr(type(container), "detach"):
         return _from_tensor(container, name)
-    if library_of(container) == "pyarrow":
+    if (library := library_of(container)) == "pandas" and hasattr(container, "__array__"):
+        return np.asarray(container.__array__())  # skips two slow look-ups that fail
+    if library == "pyarrow":
         container = _without_dictionaries(container)
     listed = isinstance(container, list | tuple) and len(container) > 0
     nested = (

@@ -10,7 +10,7 @@ from fastcal.kernels._lanes import LANES, any_lane
 from fastcal.kernels._memory import tiles
 from fastcal.kernels._models import TOGETHER, count_models, doubtful, examine, load_model
 from fastcal.kernels._scan import CLEAN
-from fastcal.kernels._vector import TILE, larger, multiply_add, smaller, weight_at, where
+from fastcal.kernels._vector import TILE, larger, multiply_add, smaller, to_bits, weight_at, where
 from fastcal.kernels._views import borrowed, part
 
 ARITHMETIC, GEOMETRIC, LOGIT = range(3)
@@ -23,9 +23,9 @@ def _take_in(
 ) -> int:  # fmt: skip
     """Add or multiply a run of models into ``held``, skipping NaN, and divide by ``divisor``.
 
-    The result is negative unless all were plainly probabilities.
+    The result is negative unless all were plainly probabilities. A sum has an ``eps`` of 0.
     """
-    doubt, n, neutral = 0, held.size, 0.0 if scale == ARITHMETIC else 1.0
+    seen, top, n, neutral = 0, 0.0, held.size, 0.0 if scale == ARITHMETIC else 1.0
     for at in range(0, n, LANES):
         own, other = neutral, 1.0
         if resume:
@@ -35,9 +35,9 @@ def _take_in(
             if weight == 0.0:
                 continue
             value = load_model(P, offsets, model, start + at, n - at)
-            doubt |= doubtful(value, 1.0)
+            seen, top = seen | to_bits(value), larger(value, top)
             if scale == ARITHMETIC:
-                own = multiply_add(weight, larger(value, 0.0), own)
+                own = multiply_add(weight, larger(value, eps), own)
             elif scale == GEOMETRIC:
                 own *= smaller(larger(eps, value), 1.0)
             else:
@@ -46,7 +46,8 @@ def _take_in(
         store_some(held, at, n - at, own if divisor == 1.0 else own / divisor)
         if scale == LOGIT:
             store_some(opposite, at, n - at, other)
-    return any_lane(doubt)
+    # The top two bits show a sign, NaN or 2 and over, in fewer steps than `doubtful` takes.
+    return any_lane(seen | seen << 1 | doubtful(top, 1.0))
 
 
 @helper
