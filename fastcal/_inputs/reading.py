@@ -171,7 +171,7 @@ def _broadcast(sample: Sample, array: Array, name: str, full_shape: tuple[int, .
         or padded.shape[sample.axis] != sample.n
     ):
         raise ValueError(f"{name} has shape {array.shape} but {sample.value_name} has {full_shape}")
-    rows = np.moveaxis(padded, sample.axis, -1)
+    rows = padded if sample.axis == -1 else np.moveaxis(padded, sample.axis, -1)
     while rows.ndim > 1 and len(rows) == 1:
         rows = rows[0]  # kernels repeat the rest
     for axis, size in enumerate(sample.shape[len(sample.shape) + 1 - rows.ndim :]):

@@ -31,7 +31,8 @@ def across_floors(settings: Settings) -> list[tuple[float, Summary, Summary]]:
             fastcal.binned_metrics(y, p, n_bins=settings.n_bins, axis=-1)
             for p in (fastcal.geometric_mean(P, eps=floor), P[0])
         )
-        rows.append((floor, summarise(pooled, baseline), summarise(baseline, baseline)))
+        own, alone = summarise([pooled, baseline], baseline)
+        rows.append((floor, own, alone))
     return rows[::-1]
 
 

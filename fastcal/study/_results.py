@@ -7,7 +7,6 @@ import numpy as np
 
 from fastcal._inputs.options import check_choice
 from fastcal._records import record
-from fastcal.kernels._jit import Array
 from fastcal.metrics.binned import BinnedMetrics, normal_quantile
 from fastcal.study._profiles import BASELINE, TRUE_RISK
 from fastcal.study._settings import Settings
@@ -55,7 +54,7 @@ class Study:
             check_choice("stage", stage, STAGES)
             scores = {name: own[stage] for name, own in self.held_out.items() if stage in own}
             baseline = self.held_out[BASELINE]["raw"]
-        return {name: summarise(own, baseline) for name, own in scores.items()}
+        return dict(zip(scores, summarise(list(scores.values()), baseline), strict=True))
 
     def ranking(self) -> list[tuple[str, str, Summary]]:
         """(method, stage, summary) for the baseline and the ensembles, by held-out ECE."""
@@ -92,10 +91,6 @@ class Study:
         return f"Study({self.settings.n_replicates} x {self.settings.n_samples}; ECE: {errors})"
 
 
-def _spread(values: Array) -> float | None:
-    return float(values.std(ddof=1)) if len(values) > 1 else None
-
-
 def _t_quantile(freedom: int) -> float:
     if freedom >= 49:  # within 0.002, and importing scipy.special takes longer than the study
         z = normal_quantile(0.95)
@@ -105,28 +100,28 @@ def _t_quantile(freedom: int) -> float:
     return stdtrit(freedom, 0.975)
 
 
-def _interval(values: Array, mean: float) -> tuple[float | None, float | None]:
-    if (spread := _spread(values)) is None:
-        return None, None
-    reach = float(_t_quantile(len(values) - 1)) * spread / math.sqrt(len(values))
-    return max(mean - reach, 0.0), min(mean + reach, 1.0)
-
-
-def summarise(scores: BinnedMetrics, baseline: BinnedMetrics) -> Summary:
-    """One method's scores, set against the baseline's on the same cases."""
+def summarise(methods: list[BinnedMetrics], baseline: BinnedMetrics) -> list[Summary]:
+    """Each method's scores, set against the baseline's on the same cases."""
+    metrics, n = list(vars(baseline)), len(baseline.ece)
+    scores = np.array([[*vars(own).values()] for own in methods]).reshape(-1, len(metrics), n)
+    ece, brier = (scores[:, metrics.index(name)] for name in ("ece", "brier"))
     # A pool of one model differs from that model by rounding alone, which is no win.
-    difference = np.round(scores.ece - baseline.ece, 13)
-    spread = _spread(difference)
-    columns = vars(scores)
-    means = dict(zip(columns, np.mean([*columns.values()], axis=1).tolist(), strict=True))
-    low, high = _interval(scores.ece, means["ece"])
-    return Summary(
-        ece_low=low,
-        ece_high=high,
-        win_rate=None
-        if scores is baseline
-        else int(np.count_nonzero(difference < 0)) / len(difference),
-        cohens_d=float(difference.mean() / spread) if spread else None,
-        brier_sd=_spread(scores.brier),
-        **means,
-    )
+    gains = np.round(ece - baseline.ece, 13)
+    spreads = np.std([ece, brier, gains], axis=2, ddof=1).T.tolist() if n > 1 else None
+    wins, mean_gains = (gains < 0).mean(axis=1).tolist(), gains.mean(axis=1).tolist()
+    reach = float(_t_quantile(n - 1)) / math.sqrt(n) if n > 1 else 0.0
+    summaries = []
+    for k, row in enumerate(scores.mean(axis=2).tolist()):
+        means = dict(zip(metrics, row, strict=True))
+        ece_sd, brier_sd, gain_sd = spreads[k] if spreads else (None, None, None)
+        summaries.append(
+            Summary(
+                ece_low=None if ece_sd is None else max(means["ece"] - reach * ece_sd, 0.0),
+                ece_high=None if ece_sd is None else min(means["ece"] + reach * ece_sd, 1.0),
+                win_rate=None if methods[k] is baseline else wins[k],
+                cohens_d=mean_gains[k] / gain_sd if gain_sd else None,
+                brier_sd=brier_sd,
+                **means,
+            )
+        )
+    return summaries

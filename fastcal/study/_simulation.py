@@ -52,11 +52,13 @@ def draw(settings: Settings) -> Iterator[Draws]:
 def draw_ahead(settings: Settings) -> Generator[Draws, None, None]:
     """As `draw`, on a thread that stays a batch ahead. One stream cannot be shared out further."""
     batches = draw(settings)
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = thread.submit(next, batches, None)
+    batch = next(batches)
+    with ThreadPoolExecutor(1) as thread:  # which starts only if there is a second batch
+        while batch.first + len(batch.y) < settings.n_replicates:
+            coming = thread.submit(next, batches)
             yield batch
+            batch = coming.result()
+    yield batch
 
 
 def predict(settings: Settings, draws: Draws) -> Cases:
