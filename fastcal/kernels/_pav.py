@@ -41,11 +41,32 @@ def _pool_descents(sums: Array, weights: Array, ends: Array, n: int) -> int:
 
 
 @helper
-def _stack_up(tile: tuple[Array, ...], n: int, blocks: tuple[Array, ...], top: int) -> int:
+def _all_rise(sums: Array, weights: Array, n: int) -> bool:
+    """Whether each block's mean is above the one before. Most tiles fail at once."""
+    for head in range(0, n - 1, 32):
+        falls = 0
+        for i in range(np.uint64(head), np.uint64(smaller(head + 32, n - 1))):
+            after = i + np.uint64(1)
+            falls += not sums[i] * weights[after] < sums[after] * weights[i]
+        if falls:
+            return False
+    return True
+
+
+@helper
+def _copy(source: Array, start: int, stop: int, target: Array, at: int) -> None:
+    for i in range(stop - start):
+        target[np.uint64(at + i)] = source[np.uint64(start + i)]
+
+
+@helper
+def _stack_up(
+    tile: tuple[Array, ...], n: int, rising: bool, blocks: tuple[Array, ...], top: int
+) -> int:
     """Push a tile's blocks, pooling violators; return the stack's new height, or -1 if full."""
     sums, weights, ends = blocks
     for i in range(n):
-        total, weight = tile[0][i], tile[1][i]
+        total, weight, height = tile[0][i], tile[1][i], top
         while top > 0 and sums[np.uint64(top - 1)] * weight >= total * weights[np.uint64(top - 1)]:
             top -= 1
             total, weight = total + sums[np.uint64(top)], weight + weights[np.uint64(top)]
@@ -53,6 +74,11 @@ def _stack_up(tile: tuple[Array, ...], n: int, blocks: tuple[Array, ...], top: i
             return -1
         at, top = np.uint64(top), top + 1
         sums[at], weights[at], ends[at] = total, weight, tile[2][i]
+        if rising and top > height and top + n - i <= sums.size:  # nor will the rest pool
+            _copy(tile[0], i + 1, n, sums, top)
+            _copy(tile[1], i + 1, n, weights, top)
+            _copy(tile[2], i + 1, n, ends, top)
+            return top + n - i - 1
     return top
 
 
@@ -75,9 +101,10 @@ def pool_violators(values: Array, weights: Any, scores: Any, blocks: tuple[Array
                 sums[n], masses[n], ends[n] = total, weight, i + 1
                 n, total, weight = n + np.uint64(1), 0.0, 0.0
         before, left = 2 * TILE, signed(n)
-        while left > 8 and 4 * left < 3 * before:
+        rising = _all_rise(sums, masses, left)
+        while left > 8 and 4 * left < 3 * before and not rising:
             before, left = left, _pool_descents(sums, masses, ends, left)
-        top = _stack_up(tile, left, blocks, top)
+        top = _stack_up(tile, left, rising, blocks, top)
         if top < 0:
             break
     return top
@@ -94,16 +121,23 @@ def fit_sequence(values: Array, weights: Any, fitted: Array, room: Array) -> boo
     totals, ends = room[0], as_integers(room[1])
     # The sums wait at the front of the output, which is then filled from the back.
     top = pool_violators(values, weights, None, (fitted, totals, ends))
-    mean = -np.inf
     for block in range(top):
         faults += not abs(fitted[block]) * totals[block] < np.inf
-        fitted[block] = mean = larger(mean, fitted[block] / totals[block])
+        fitted[block] /= totals[block]
+    falls = 0
+    for block in range(top - 1):
+        falls += fitted[block + 1] < fitted[block]
+    for block in range(top - 1 if falls else 0):  # by rounding
+        fitted[block + 1] = larger(fitted[block], fitted[block + 1])
+    stop = n
     for block in range(top - 1, -1, -1):
-        mean = fitted[block]
-        start, stop = ends[block - 1] if block else 0, ends[block] if block < top - 1 else n
-        fitted[np.uint64(start)] = mean  # which is all, where the values already rise
+        if stop == block + 1:  # the rest are single values, already in place
+            break
+        mean, start = fitted[block], ends[block - 1] if block else 0
+        fitted[np.uint64(start)] = mean
         for i in range(np.uint64(start + 1), np.uint64(stop)):
             fitted[i] = mean
+        stop = start
     return faults == 0 and top > 0
 
 
