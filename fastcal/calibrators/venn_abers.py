@@ -5,13 +5,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastcal._inputs import read
+from fastcal._elementwise import transform_rows
+from fastcal._inputs import as_floats, read
 from fastcal._ordering import find_blocks, order, survey
 from fastcal._records import record
 from fastcal.calibrators._binary import BinaryCalibrator, knot_settings, layout_of, saved_knots
 from fastcal.kernels import _curves
 from fastcal.kernels._jit import Array, Kernel
 from fastcal.kernels._scan import RANKS, SCORES, TOTAL
+from fastcal.kernels._search import Guide
 from fastcal.kernels._venn_abers import venn_abers_steps
 
 _HEAVY = 1e7
@@ -45,10 +47,20 @@ class VennAbersCalibrator(BinaryCalibrator):
     def _bounds(self) -> list[tuple[Kernel, Any, int]]:
         return [self._steps(self.lower), self._steps(self.upper)]
 
+    @cached_property
+    def _both_bounds(self) -> tuple[Array, Array, Guide]:
+        return knot_settings(np.array([self.x, self.x]), np.array([self.lower, self.upper]))
+
     def predict_interval(
         self, score: Any, *, axis: int | None = None, nan_policy: str = "raise"
     ) -> tuple[Any, Any]:
         """The lower and the upper probability of each score. Parameters are as for `predict`."""
+        if type(score) is np.ndarray and score.ndim == self.x.ndim == 1:  # a batch of two curves
+            rows = as_floats(score, "score")[None]
+            both = transform_rows(
+                _curves.look_up, self._both_bounds, rows, 2, RANKS, nan_policy, score.shape
+            )
+            return both[0], both[1]
         lower, upper = (self._apply(curve, score, axis, nan_policy) for curve in self._bounds)
         return lower, upper
 

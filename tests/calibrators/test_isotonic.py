@@ -10,6 +10,7 @@ from sklearn.isotonic import IsotonicRegression
 
 import fastcal
 from fastcal import reference
+from fastcal.kernels._vector import TILE
 from tests.support import assert_matches, forecasts, real_scores, samples
 
 # np.interp, which the twin uses, overflows between knots that are a subnormal number apart.
@@ -172,3 +173,26 @@ def test_interpolation_between_knots_a_few_subnormal_numbers_apart():
     least = 5e-324
     fit = plain_fit([0, 1], [0, 4 * least])
     assert fit.predict([-np.inf, least, 2 * least, 1e300]).tolist() == [0, 0.25, 0.5, 1]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("dips", [[], [0], [TILE - 1], [TILE], [2 * TILE + 40, 3 * TILE], [-1]])
+@pytest.mark.parametrize("depth", [1, 100, 1e6])
+def test_pav_of_a_sequence_that_nearly_always_rises(dips, depth, weighted):
+    values = np.arange(4 * TILE + 7.0)
+    w = 1.0 + values % 3 if weighted else None
+    for sign in (-1, 1):
+        changed = values.copy()
+        changed[dips] += sign * depth
+        expected = isotonic_regression(changed, weights=w).x
+        assert_matches(fastcal.pav(changed, sample_weight=w), expected)
+
+
+def test_venn_abers_bounds_are_the_same_for_any_container():
+    y, p = forecasts(200)
+    fit, new = fastcal.fit_venn_abers(y, p), np.append(probes(p), np.nan)
+    of_list = fit.predict_interval(new.tolist(), nan_policy="omit")
+    np.testing.assert_array_equal(fit.predict_interval(new, nan_policy="omit"), of_list)
+    assert np.shape(fit.predict_interval(new[:0])) == (2, 0)
+    with pytest.raises(ValueError, match=f"position {len(new) - 1}"):
+        fit.predict_interval(new)
