@@ -34,19 +34,20 @@ def order(sample: Sample, surveyed: Array, *, positions: bool = False) -> Ordere
     """Each model's rows in ascending order of value. Logits must be converted beforehand."""
     sample = sample.converted()
     n_rows, n = shape = sample.n_rows, sample.n
-    n_pieces, cost = n_rows * count_chunks(n), 2 * n_rows * n
-    job = sample.p, sample.w, surveyed, positions or sample.w is not None
-    keys, stuck = sorted_keys(sample, *job[2:]), np.empty(n_pieces, np.intp)
+    by_position = positions or sample.w is not None
+    keys = sorted_keys(sample, surveyed, by_position)
     ordered = Ordered(
         keys,
         np.empty(shape, np.uint8),
         None if sample.w is None else np.empty(shape),
         np.empty(shape, np.intp) if positions else None,
     )
-    launch(_order.follow_keys, n_pieces, cost, *job, *ordered, stuck)
-    if n > CHUNK or np.count_nonzero(stuck):
-        at_seams = (keys[:, CHUNK::CHUNK] < keys[:, CHUNK - 1 : -1 : CHUNK]).any(axis=1)
-        for row in np.flatnonzero(at_seams | stuck.reshape(n_rows, -1).any(axis=1)).tolist():
+    job = sample.p, sample.w, surveyed, by_position, *ordered
+    stuck = launch(_order.follow_keys, n_rows * count_chunks(n), 2 * keys.size, *job)
+    if stuck or n > CHUNK:
+        step = 1 if stuck else CHUNK  # settled pieces can disagree only at their seams
+        falls = (keys[:, step::step] < keys[:, step - 1 : -1 : step]).any(axis=1)
+        for row in np.flatnonzero(falls).tolist():
             _finish_settling(ordered, row, surveyed[row])
     return ordered
 

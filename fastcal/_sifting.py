@@ -118,12 +118,21 @@ def _shares_kept(chart: Chart, marked: Array, examples: Array) -> tuple[float, f
     return (len(chosen) + 8) / n, np.count_nonzero(differs[1:] & differs[:-1]) / n
 
 
+def _crowded_share(chart: Chart, examples: Array) -> float:
+    """About what share of the rows is in buckets that are far too full of distinct scores."""
+    some = np.sort(examples[:: len(examples) // 256 | 1])
+    buckets = find_buckets(chart, some)
+    crowded = (buckets[4:] == buckets[:-4]) & (some[4:] != some[:-4])
+    return np.count_nonzero(crowded) / max(len(some), 1)
+
+
 def sift(
     sample: Sample, low: float, high: float, mark: Marker, n_buckets: int, means: bool
 ) -> Sample:
     """One model's checked sample as a short one in memory, for which ``mark``'s result is the same.
 
-    Pooled rows stand at their mean score if ``means``, and otherwise at any score among them.
+    Input in memory comes back whole if it does not shrink. Pooled rows stand at their mean score
+    if ``means``, and otherwise at any score among them.
     """
     n_buckets = min(n_buckets, MAX_BUCKETS)
     examples = sample.examples(max(sample.n // _EXAMPLES, 32) | 1)
@@ -132,6 +141,8 @@ def sift(
     chart = draw_chart(examples, low, high, n_buckets, int(splittable))
     in_doubt = np.ones(chart.starts[-1], bool)
     affordable = MAX_KEPT / 2 / sample.n if sample.lazy else 1 / 6
+    if not sample.lazy and _crowded_share(chart, examples) > affordable:
+        return sample  # one sort is quicker than splitting again and again
     cells = None
     for level in range(1, _MAX_LEVELS + 1):
         if sample.lazy:

@@ -56,10 +56,10 @@ def settle(ordered: Ordered, row: int, start: int, stop: int) -> int:
 @kernel
 def follow_keys(
     first: int, last: int, x: Array, w: Any, survey: Array, positions: bool, keys: Array,
-    outcomes: Array, ordered_weights: Any, places: Any, stuck: Array,
-) -> None:  # fmt: skip
-    """Replace the sorted keys by their scores, fill the rest, and note what `settle` returns."""
-    n = x.shape[1]
+    outcomes: Array, ordered_weights: Any, places: Any,
+) -> int:  # fmt: skip
+    """Replace the sorted keys by their scores and fill the rest; not 0 if `settle` got stuck."""
+    n, stuck = x.shape[1], 0
     for piece in range(first, last):
         row, start, stop = locate_piece(piece, n, CHUNK)
         base, _, row_bits = key_frame(part(survey, row, 0, survey.shape[1]), n, positions)
@@ -71,7 +71,6 @@ def follow_keys(
                 key = as_key(score[i])
                 value = from_sort_key(base + shift_right(key - LEAST, 1))
                 score[i] = value if key < ABSENT else np.nan
-            stuck[piece] = 0
             continue
         values, weights, row_mask = part(x, row, 0, n), part(w, row, 0, n), ~(-1 << row_bits)
         for i in range(score.size):
@@ -80,7 +79,8 @@ def follow_keys(
             score[i] = values[np.uint64(position)] + 0.0 if key < ABSENT else np.nan
             _put(ordered_weights, row, start + i, weight_at(weights, position))
             _put(places, row, start + i, position)
-        stuck[piece] = settle(Ordered(keys, outcomes, ordered_weights, places), row, start, stop)
+        stuck |= settle(Ordered(keys, outcomes, ordered_weights, places), row, start, stop)
+    return stuck
 
 
 @kernel

@@ -51,6 +51,16 @@ def test_each_model_of_a_batch_is_pooled_or_not_on_its_own_rows(name):
         assert_matches(metric(y, P, axis=-1, nan_policy="omit"), alone)
 
 
+@pytest.mark.parametrize("crowded", [False, True])
+def test_scores_piled_below_1_are_sorted_whole(monkeypatch, crowded):
+    y, p = forecasts(N)
+    p = 1 - p**40 if crowded else p
+    lengths, order = [], _ordering.order
+    monkeypatch.setattr(_ordering, "order", lambda own, *a: lengths.append(own.n) or order(own, *a))
+    assert_matches(fastcal.ace(y, p), reference.ace(y, p))
+    assert lengths == [N] if crowded else lengths[0] < N / 6
+
+
 SHAPES = {
     "uniform": lambda x: x,
     "rising": np.sort,
