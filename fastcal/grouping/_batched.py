@@ -24,6 +24,7 @@ BATCH_VALUES = 1 << 20
 """About the most values, or sums, in one batch of several groups."""
 
 _SIZES_PER_DOUBLING = 4  # so under a fifth is padding
+_FREE_PADDING = 1 << 12  # so few values cost less than a second batch
 EMPTY_BIN = {"edges": 1.0, "count": 0.0}
 
 Part = tuple[Array, Any]
@@ -33,8 +34,13 @@ Part = tuple[Array, Any]
 def _plan(sizes: Array, wanted: Array, n_sums: int) -> Iterator[tuple[Array, int]]:
     """The groups of each batch, and their padded length."""
     members = wanted[sizes[wanted].argsort(kind="stable")]
-    classes = np.floor(_SIZES_PER_DOUBLING * np.log2(sizes[members]))
-    for start, stop in pairwise([*np.flatnonzero(np.diff(classes, prepend=-1)), len(members)]):
+    if len(members) == 0:
+        return
+    cuts = []
+    if len(members) * sizes[members[-1]] > _FREE_PADDING:
+        classes = np.floor(_SIZES_PER_DOUBLING * np.log2(sizes[members]))
+        cuts = (np.flatnonzero(np.diff(classes)) + 1).tolist()
+    for start, stop in pairwise([0, *cuts, len(members)]):
         step = max(BATCH_VALUES // max(sizes[members[stop - 1]], n_sums), 1)
         for at in range(start, stop, step):
             own = members[at : min(at + step, stop)]
@@ -52,7 +58,7 @@ def _batches(
     model: Sample, slots: Slots, wanted: Array, n_sums: int
 ) -> Iterator[tuple[Array, Sample]]:
     n_slots = len(slots.keys) + 1
-    chunk, n_pieces = cut(model.n, 32 * n_slots)
+    chunk, n_pieces = cut(model.n, 8 * n_slots)
     keys, by_piece = (slots.places, slots.low - 1, chunk), np.zeros((n_pieces, n_slots), np.intp)
     launch(count_slots, n_pieces, model.n, *keys, by_piece)
     sizes = by_piece.sum(axis=0)
@@ -109,13 +115,15 @@ def batched(
         return function(None, batch, **options)
 
     name, parts = function.__name__, list[Part]()
-    template = _try_options(function, options, model)
+    if options:
+        _try_options(function, options, model)
     n_sums = GRID if name == "smooth_ece" else 4 * options.get("n_bins", 10)
     for members, batch in _batches(model, slots, wanted, n_sums):
         if (defined := _may_be_defined(name, batch)).all():
             parts += _score(metric, members, batch)
         elif defined.any():
             parts += _score(metric, members[defined], _subset(batch, defined))
+    template = parts[0][1] if parts else _try_options(function, options, model)
     if not is_dataclass(template):
         return _collect("", template, parts, len(slots.keys))
     columns = {

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fastcal.kernels._access import prefetch, trail
 from fastcal.kernels._jit import Array, helper, kernel
 from fastcal.kernels._memory import integers
-from fastcal.kernels._vector import clip, shift_right, smaller
+from fastcal.kernels._vector import TILE, clip, shift_right, smaller
 
 _GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)  # odd, so multiplying by it loses nothing
 _SPARSE_BITS = 18  # up to this size a table is kept sparse, since a collision is mispredicted
@@ -43,8 +44,13 @@ def _number_rows(
             at = (at + 1) & mask
         table[at, 0], table[at, 1] = mixed, code + 1
     room = 1 << (bits - 3 if bits < _SPARSE_BITS else bits - 1)
+    hashes = integers(TILE)
     for i in range(row, codes.size):
-        mixed = _hash(words, i)
+        if (i - row) % TILE == 0:  # hashing ahead lets the table's cache misses overlap
+            for k in range(smaller(TILE, codes.size - i)):
+                hashes[k] = _hash(words, i + k)
+                prefetch(trail(table), shift_right(hashes[k], 64 - bits))
+        mixed = hashes[(i - row) % TILE]
         at = shift_right(mixed, 64 - bits)
         code = table[np.uint64(at), 1] - 1
         while code >= 0 and not (

@@ -14,7 +14,7 @@ from fastcal.kernels._jit import Array, Kernel, helper, kernel, signed
 from fastcal.kernels._lanes import LANES, as_floats, sum_lanes
 from fastcal.kernels._launcher import locate_piece
 from fastcal.kernels._memory import floats, tiles
-from fastcal.kernels._vector import TILE, smaller, weight_at, where
+from fastcal.kernels._vector import TILE, larger, smaller, weight_at, where
 from fastcal.kernels._views import borrowed, keep_alive, part, unless_none
 
 # What the values are. Logits are turned into probabilities; only RANKS and LOGITS may be infinite.
@@ -50,23 +50,24 @@ def counts(y: Any, value: float, weight: float) -> bool:
 def _load_with_care(y: Array, p: Array, w: Any, domain: int, tile: Array, sums: Array) -> int:
     """Copy the rows that count, note what is wrong with the others, and say how many were kept."""
     low, high = bounds(domain)
-    kept, invalid, missing, zero, minus_one = 0, False, False, False, False
+    kept, invalid, missing, total, magnitude = 0, False, False, 0.0, 0.0
     for i in range(p.size):
         label, value, weight = np.float64(y[i]), np.float64(p[i]), weight_at(w, i)
         present = counts(label, value, weight)
         valid = (value >= low) & (value <= high) & ((label == 0.0) | (abs(label) == 1.0))
-        invalid |= (present & ~valid) | (not 0.0 <= weight <= LARGEST)
-        missing |= (weight > 0.0) & ~present
-        zero |= present & (label == 0.0)
-        minus_one |= present & (label == -1.0)
-        tile[0, kept], tile[1, kept], tile[2, kept] = label > 0.0, value, weight
-        kept += present & valid
+        # A branch, since a place that depends on the last row would hold up the next row's loads.
+        if present & valid & (weight <= LARGEST):
+            tile[0, kept], tile[1, kept], tile[2, kept] = larger(label, 0.0), value, weight
+            kept, total, magnitude = kept + 1, total + label, magnitude + abs(label)
+        else:
+            invalid |= present | (not 0.0 <= weight <= LARGEST)
+            missing |= (weight > 0.0) & ~present
     for i in range(kept, (kept + LANES - 1) & -LANES):
         tile[0, i] = tile[1, i] = tile[2, i] = 0.0
     sums[INVALID] += invalid
     sums[MISSING] += missing
-    sums[SAW_ZERO] += zero
-    sums[SAW_MINUS_ONE] += minus_one
+    sums[SAW_ZERO] += magnitude < kept
+    sums[SAW_MINUS_ONE] += total < magnitude
     return kept
 
 
