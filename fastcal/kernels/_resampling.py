@@ -12,7 +12,16 @@ from fastcal.kernels._access import load, store
 from fastcal.kernels._histogram import bin_index
 from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._lanes import LANES
-from fastcal.kernels._vector import add_pair, from_bits, shift_right, to_bits, weight_at
+from fastcal.kernels._memory import floats, integers
+from fastcal.kernels._vector import (
+    add_pair,
+    from_bits,
+    multiply_add,
+    shift_right,
+    smaller,
+    to_bits,
+    weight_at,
+)
 from fastcal.kernels._views import part
 
 DRAWS = 64
@@ -46,11 +55,10 @@ def equal_width_cells(p: Array, n_bins: int, closed_right: bool, dropped_bits: i
 @kernel
 def add_by_cell(cells: Array, weights: Any, entries: Array, sums: Array) -> None:
     """Add each row's ``entries[k, i, c]``, times its weight, to ``sums[cells[i, c], k]``."""
-    for i in range(cells.shape[0]):
+    for k in range(entries.shape[0]):
         for c in range(cells.shape[1]):
-            cell = np.uint64(cells[i, c])
-            for k in range(entries.shape[0]):
-                sums[cell, k] += weight_at(weights, i) * entries[k, i, c]
+            for i in range(cells.shape[0]):
+                sums[np.uint64(cells[i, c]), k] += weight_at(weights, i) * entries[k, i, c]
 
 
 @kernel
@@ -79,15 +87,26 @@ def resample_units(
 def resample_totals(first: int, last: int, keys: Array, totals: Array, sums: Array) -> None:
     """As `resample_units`, where each unit is a row of ``totals`` laid out as those of ``sums``.
 
-    Rows are padded to whole lanes.
+    Rows are padded to whole lanes. Counting the picks first lets four draws share one read of them.
     """
     n_units, width = totals.shape
-    for draw in range(first, last):
-        own = part(sums, draw, 0, width)
-        for step in range(n_units):
-            unit = part(totals, signed(uniform(keys[draw], step) * n_units), 0, width)
-            for at in range(0, width, LANES):
-                store(own, at, load(own, at) + load(unit, at))
+    counts, picks = floats((n_units, 4)), integers(n_units)
+    for head in range(first, last, 4):
+        n_draws = smaller(last - head, 4)
+        for draw in range(n_draws):
+            key = keys[head + draw]
+            for step in range(n_units):
+                counts[step, draw], picks[step] = 0.0, np.int32(uniform(key, step) * n_units)
+            for step in range(n_units):
+                counts[np.uint64(picks[step]), draw] += 1.0
+        for at in range(0, width, LANES):
+            a = b = c = d = load(0.0, 0)
+            for unit in range(n_units):
+                own = load(part(totals, unit, 0, width), at)
+                a, b = multiply_add(own, counts[unit, 0], a), multiply_add(own, counts[unit, 1], b)
+                c, d = multiply_add(own, counts[unit, 2], c), multiply_add(own, counts[unit, 3], d)
+            for draw in range(n_draws):
+                store(part(sums, head + draw, 0, width), at, (a, b, c, d)[draw])
 
 
 @kernel

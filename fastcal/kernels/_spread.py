@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._elementary import log_normal
-from fastcal.kernels._jit import Array, kernel, summing_helper
+from fastcal.kernels._jit import Array, kernel, summing_helper, summing_kernel
 from fastcal.kernels._resampling import random_bits
 from fastcal.kernels._scan import Context, reducer
-from fastcal.kernels._vector import larger, square
+from fastcal.kernels._vector import add_pair, larger, square
+from fastcal.kernels._views import part
 
 WEIGHT, RESIDUAL, FORECAST, SQUARED_WEIGHT, SEEN_VARIANCE, MODEL_VARIANCE, N_TOTALS = range(7)
 SQUARE, CUBE, RISE, SQUARED_RISE, FALL, SQUARED_FALL, N_MOMENTS = range(7)
@@ -40,35 +41,55 @@ def sketch_residuals(
             batch = (units[i] if n_pieces == 1 else bits) & (n_batches - 1)
             signed = np.copysign(np.sqrt(squared / n_pieces), np.float64(bits))
             for c in range(p.shape[1]):
-                sketch[0, batch, cells[i, c]] += signed * (hits[i, c] - p[i, c])
-                sketch[1, batch, cells[i, c]] += signed
+                cell = np.uint64(cells[i, c])
+                sketch[0, np.uint64(batch), cell] += signed * (hits[i, c] - p[i, c])
+                sketch[1, np.uint64(batch), cell] += signed
         for c in range(p.shape[1]):
-            own, forecast, residual = totals[cells[i, c]], p[i, c], hits[i, c] - p[i, c]
-            own[WEIGHT] += weight
-            own[RESIDUAL] += weight * residual
-            own[FORECAST] += weight * forecast
-            own[SQUARED_WEIGHT] += squared
-            own[SEEN_VARIANCE] += squared * residual * residual
-            own[MODEL_VARIANCE] += squared * forecast * (1.0 - forecast)
+            own = part(totals, cells[i, c], 0, N_TOTALS)
+            forecast, residual = p[i, c], hits[i, c] - p[i, c]
+            add_pair(own, WEIGHT, weight, weight * residual)
+            add_pair(own, FORECAST, weight * forecast, squared)
+            seen, model = squared * residual * residual, squared * forecast * (1.0 - forecast)
+            add_pair(own, SEEN_VARIANCE, seen, model)
 
 
 @kernel
+def surprises(chances: Array, least: float) -> Array:
+    """``-log(max(chance, least))`` for a matrix. NumPy's logarithm vectorises only with AVX-512."""
+    out = np.empty(chances.shape)
+    for row in range(chances.shape[0]):
+        for i in range(chances.shape[1]):
+            out[row, i] = -log_normal(larger(chances[row, i], least))
+    return out
+
+
+@summing_kernel
 def influence_moments(
     y: Array, values: Array, chances: Array, least_chance: float, weights: Array, steps: Array,
     moments: Array, terms: Array,
 ) -> None:  # fmt: skip
     """Moments of each row's term ``values[i, y[i]]``, and of its jumps to the other outcomes."""
+    squares = cubes = 0.0
     for i in range(y.size):
-        value, weight, step = values[i, y[i]], weights[i], steps[i]
-        terms[i] = weight * value
-        moments[SQUARE] += weight * step * value**2
-        moments[CUBE] += weight * step**2 * value**3
-        for outcome in range(values.shape[1]):
-            jump = values[i, outcome] - value
-            slot = RISE if jump > 0.0 else FALL
-            expected = weight * (chances[i, outcome] + least_chance) * abs(jump)
-            moments[slot] += expected
-            moments[slot + 1] += expected * step * abs(jump)
+        terms[i] = value = values[i, np.uint64(y[i])]
+        squares += weights[i] * steps[i] * value**2
+        cubes += weights[i] * steps[i] ** 2 * value**3
+    moments[SQUARE] += squares
+    moments[CUBE] += cubes
+    for outcome in range(values.shape[1]):
+        rise = fall = squared_rise = squared_fall = 0.0
+        for i in range(y.size):
+            jump, chance = values[i, outcome] - terms[i], chances[i, outcome] + least_chance
+            up, down = larger(jump, 0.0), larger(-jump, 0.0)
+            rise, fall = rise + weights[i] * chance * up, fall + weights[i] * chance * down
+            squared_rise += weights[i] * chance * steps[i] * up * up
+            squared_fall += weights[i] * chance * steps[i] * down * down
+        moments[RISE] += rise
+        moments[FALL] += fall
+        moments[SQUARED_RISE] += squared_rise
+        moments[SQUARED_FALL] += squared_fall
+    for i in range(y.size):
+        terms[i] *= weights[i]
 
 
 @summing_helper

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastcal.kernels._jit import Array
+from fastcal.kernels._spread import surprises
 from fastcal.uncertainty._cuts import Cuts, thinned
 from fastcal.uncertainty._rows import Rows
 from fastcal.uncertainty._tables import EXACT_ROWS, Table, ratio
@@ -25,7 +26,8 @@ class Score(Table):
     def chances(self, span: slice) -> Array:
         """Each row's chance of every outcome."""
         p = self.rows.forecasts(span)
-        return np.hstack([1 - p, p]) if p.shape[1] == 1 else p
+        # Two columns lie apart, or NumPy would loop over two values at a time.
+        return np.concatenate([1 - p.T, p.T]).T if p.shape[1] == 1 else p
 
 
 class Loss(Score):
@@ -39,7 +41,8 @@ class Loss(Score):
     def terms(self, span: slice) -> Array:
         chances = self.chances(span)
         if self.eps is not None:
-            return -np.log(np.maximum(chances, max(self.eps, np.finfo(float).tiny)))
+            least = max(self.eps, np.finfo(float).tiny)
+            return surprises(np.ascontiguousarray(chances.T), least).T
         if self.rows.width == 1:
             return (1 - chances) ** 2
         return (chances**2).sum(1, keepdims=True) + 1 - 2 * chances
@@ -94,13 +97,13 @@ class Ranks(Score):
             reached = weights.cumsum()
             precision, pull = ratio(events.cumsum(), reached), ratio(events, reached)
             lost, gained = ((pull * x)[::-1].cumsum()[::-1] for x in (precision, 1 - precision))
-            return np.stack([-lost, precision - value + gained], 1) / rate
+            return np.stack([-lost, precision - value + gained]) / rate
         beaten_by = (events.cumsum() - events / 2) / rate
         beats = 1 - (others.cumsum() - others / 2) / others.sum()
-        return np.stack([(beaten_by - value) / others.sum(), (beats - value) / rate], 1)
+        return np.stack([(beaten_by - value) / others.sum(), (beats - value) / rate])
 
     def terms(self, span: slice) -> Array:
-        return self._influence.take(self.cells(span)[:, 0], axis=0)
+        return self._influence.take(self.cells(span)[:, 0], axis=1).T
 
     def centre(self, estimate: float) -> float:
         return 0.0
@@ -109,4 +112,4 @@ class Ranks(Score):
         if self.rows.y is None:
             return super().chances(span)
         rate = self.totals[0].sum() / self.totals[1].sum()  # scores need not be probabilities
-        return np.tile([1 - rate, rate], (len(self.ranks[span]), 1))
+        return np.repeat([[1 - rate], [rate]], len(self.ranks[span]), axis=1).T
