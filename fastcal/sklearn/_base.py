@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from sklearn.utils import _safe_indexing, assert_all_finite, column_or_1d, get_t
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fastcal._folds import MAX_FOLDS
 from fastcal._inputs.groups import read_groups
@@ -74,11 +75,17 @@ class Data:
         return splits
 
 
+def as_labels(y: Any, warn: bool = False) -> Array:
+    """``column_or_1d``, which is slow to find that a plain array needs nothing."""
+    plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu"
+    return y if plain else column_or_1d(y, warn=warn)
+
+
 def read_data(X: Any, y: Any, sample_weight: Any, groups: Any) -> Data:
     """Check what the adapter itself uses. X is left to the estimators."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    y = column_or_1d(y, warn=True)
+    y = as_labels(y, warn=True)
     assert_all_finite(y, input_name="y")
     if y.dtype.kind not in "biu":  # whole numbers always pass, and the check sorts them
         check_classification_targets(y)
@@ -196,13 +203,17 @@ class Adapter(ClassifierMixin, MetaEstimatorMixin):
         members = list(zip(self._members().values(), self._fit_params(data, params), strict=True))
         all_frozen = all(isinstance(member, FrozenEstimator) for member, _ in members)
         splits = [] if respond is None or all_frozen else data.splits(self.cv)
-        jobs = [delayed(_fit_all_rows)(member, data, own) for member, own in members]
+        jobs = [partial(_fit_all_rows, member, data, own) for member, own in members]
         jobs += [
-            delayed(_fit_fold)(member, data, own, split, respond)
+            partial(_fit_fold, member, data, own, split, respond)
             for member, own in members
             for split in splits
+            if respond
         ]
-        results = Parallel(n_jobs=self.n_jobs)(jobs)
+        if all_frozen:  # nothing is fitted, so there is nothing to share out
+            results = [job() for job in jobs]
+        else:
+            results = Parallel(n_jobs=self.n_jobs)(delayed(job)() for job in jobs)
         fitted, folds = results[: len(members)], results[len(members) :]
         self._describe(fitted)
         codes = encode(data.y, self.classes_)
@@ -233,6 +244,10 @@ class Adapter(ClassifierMixin, MetaEstimatorMixin):
             self.__dict__.pop(attribute, None)
             if hasattr(fitted[0], attribute):
                 setattr(self, attribute, getattr(fitted[0], attribute))
+
+    def _check_fitted(self, attribute: str) -> None:
+        if not hasattr(self, attribute):  # scikit-learn's check first gathers every member's tags
+            check_is_fitted(self, attribute)
 
     def predict(self, X: Any) -> Array:
         """The class with the highest probability."""

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from fastcal import multiclass
 from fastcal._inputs.options import check_choice
@@ -144,7 +143,7 @@ class CalibratedClassifier(Adapter, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Array:
         """Calibrated probabilities, with a column for each of ``classes_``."""
-        check_is_fitted(self, "calibrator_")
+        self._check_fitted("calibrator_")
         scores = (_decisions if self._raw else probabilities)(self.estimator_, X)
         P = _predict(self.calibrator_, self._input(scores))
         return two_columns(P) if P.ndim == 1 else P

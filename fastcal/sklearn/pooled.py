@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Bunch
 from sklearn.utils.metaestimators import _BaseComposition
-from sklearn.utils.validation import check_is_fitted
 
 from fastcal._inputs.options import check_choice
 from fastcal.calibrators.pool import fit_pool
@@ -167,7 +166,7 @@ class PooledClassifier(Adapter, _BaseComposition):
 
     def predict_proba(self, X: Any) -> Array:
         """Pooled probabilities, with a column for each of ``classes_``."""
-        check_is_fitted(self, "pool_")
+        self._check_fitted("pool_")
         P = [probabilities(member, X) for member in self.estimators_]
         if len(self.classes_) == 2:
             return two_columns(self.pool_.predict([own[:, 1] for own in P]))

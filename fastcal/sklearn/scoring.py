@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics._scorer import _Scorer
-from sklearn.utils import column_or_1d
 
 from fastcal import metrics, multiclass
 from fastcal._inputs.options import check_choice, check_flag
-from fastcal.sklearn._base import encode, probabilities
+from fastcal.sklearn._base import as_labels, encode, probabilities
 
 _LOSSES = ("ece", "mce", "ace", "smooth_ece", "brier_score", "log_loss")
 _RANKINGS = ("roc_auc", "average_precision")
@@ -29,7 +28,7 @@ class Scorer(_Scorer):
     ) -> float:
         metric, options = self._score_func, self._kwargs | given
         classes, name = np.asarray(estimator.classes_), _built_in(metric, metrics)
-        codes = encode(column_or_1d(y_true), classes)
+        codes = encode(as_labels(y_true), classes)
         if len(classes) > 2 and name is not None:
             if not hasattr(multiclass, name):
                 raise ValueError(f"{name} is for two classes, but there are {len(classes)}")
