@@ -166,7 +166,7 @@ def test_masked_and_null_entries_are_missing(name):
 
 @pytest.mark.parametrize("name", POOLS)
 @pytest.mark.parametrize("nan_policy", ["raise", "omit"])
-@pytest.mark.parametrize("bad", [-0.25, 1.25, np.inf])
+@pytest.mark.parametrize("bad", [-0.25, -5e-324, 1 + 2**-52, 1.25, 2.0, np.inf])
 def test_a_bad_value_is_reported_even_if_it_would_be_trimmed(name, nan_policy, bad):
     models = P.copy()
     models[3, 613] = bad

@@ -69,8 +69,9 @@ def _sum_tile(
     n_models, work = count_models(P, offsets), tiles(2)
     held, opposite = total if scale == ARITHMETIC else part(work, 0, 0, total.size), work[1]
     # Several equally weighted values share one logarithm, as long as their product stays normal.
-    batch = larger(signed(-690.0 / math.log(eps)), 1) if weights is None else 1
-    batch, doubt = n_models if scale == ARITHMETIC else batch, 0
+    batch, doubt = n_models, 0
+    if scale != ARITHMETIC:
+        batch = larger(signed(-690.0 / math.log(eps)), 1) if weights is None else 1
     for head in range(0, n_models, batch):
         end = smaller(head + batch, n_models)
         for model in range(head, end, TOGETHER):

@@ -7,6 +7,7 @@ from fastcal.kernels._elementary import exp, log_normal, sum_logs
 from fastcal.kernels._jit import Array, summing_helper
 from fastcal.kernels._scan import HEADER, Context, reducer
 from fastcal.kernels._vector import clip, larger, square, weight_at
+from fastcal.kernels._views import padded
 
 SCORE_WIDTH = HEADER + 1
 
@@ -14,6 +15,7 @@ SCORE_WIDTH = HEADER + 1
 @summing_helper
 def _fold_brier(y: Array, p: Array, w: Any, sums: Array, context: Context) -> None:
     total = 0.0
+    y, p, w = padded(y), padded(p), padded(w)  # spares a short row the loop's remainder
     for i in range(p.size):
         total += weight_at(w, i) * square(p[i] - y[i])
     sums[0] += total

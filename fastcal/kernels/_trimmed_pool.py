@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcal.kernels._access import store_some
+from fastcal.kernels._access import load, store_some
 from fastcal.kernels._jit import Array, helper, kernel, signed
 from fastcal.kernels._lanes import LANES, any_lane
 from fastcal.kernels._memory import floats
@@ -85,12 +85,12 @@ def _average_each(values: Array, n: int, proportion: float, is_sorted: bool, out
 @helper
 def _average_all(values: Array, n: int, proportion: float, out: Array) -> None:
     cut = _count_cut(n, proportion)
-    for row in range(cut, n - cut):
-        source = values[row * out.size :]
-        for i in range(out.size):
-            out[i] = source[i] + (out[i] if row > cut else 0.0)
-    for i in range(out.size if n - 2 * cut > 1 else 0):
-        out[i] /= n - 2 * cut
+    size, count = out.size, n - 2.0 * cut
+    for at in range(0, size, LANES):
+        total = load(values, cut * size + at)
+        for row in range(cut + 1, n - cut):
+            total += load(values, row * size + at)
+        store_some(out, at, size - at, total / count if count > 1.0 else total)
 
 
 @helper
@@ -113,7 +113,7 @@ def trimmed_pool(
     """Pool tiles ``first`` to ``last - 1`` into ``out``, and give their status."""
     n, worst = count_models(P, offsets), signed(CLEAN)
     width = clip(2048 // n & -16, 32, TILE) if n <= MAX_NETWORK_MODELS else 8
-    values = floats(n * smaller(width, out.size))
+    values = floats(n * smaller(width, out.size) + LANES)
     out = borrowed(out)
     for tile in range(first, last):
         end = smaller((tile + 1) * TILE, out.size)
