@@ -210,7 +210,7 @@ class Adapter(ClassifierMixin, MetaEstimatorMixin):
             for split in splits
             if respond
         ]
-        if all_frozen:  # nothing is fitted, so there is nothing to share out
+        if all_frozen and self.n_jobs is None:  # nothing is fitted, so nothing need be shared out
             results = [job() for job in jobs]
         else:
             results = Parallel(n_jobs=self.n_jobs)(delayed(job)() for job in jobs)

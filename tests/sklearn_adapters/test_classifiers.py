@@ -264,3 +264,10 @@ def test_decision_scores_may_look_like_probabilities(method, n_classes):
     P = CalibratedClassifier(Votes(), method=method).fit(X, y).predict_proba(X)
     np.testing.assert_allclose(P.sum(axis=1), 1)
     assert fastcal.roc_auc(y == 1, P[:, 1]) > 0.7
+
+
+def test_a_bad_n_jobs_is_refused_even_with_nothing_to_fit():
+    X, y = make_classification(random_state=0)
+    model = CalibratedClassifier(FrozenEstimator(GaussianNB().fit(X, y)), n_jobs=0)
+    with pytest.raises(ValueError, match="n_jobs"):
+        model.fit(X, y)
