@@ -7,7 +7,7 @@ import numpy as np
 from fastcal._inputs import Sample
 from fastcal.kernels._jit import Array
 from fastcal.kernels._launcher import count_chunks, count_threads, launch, launch_calls
-from fastcal.kernels._radix import deal_keys, plan_buckets, sort_buckets
+from fastcal.kernels._radix import TOP_HEADS, deal_keys, plan_buckets, sort_buckets
 from fastcal.kernels._sort_keys import make_keys
 
 DEAL_FROM = 1 << 15
@@ -42,7 +42,7 @@ def _sort_long(model: Sample, surveyed: Array, positions: bool, keys: Array) -> 
     # The keys end in one order however they are dealt, so the pieces may follow the threads.
     chunk = max(count_chunks(n, count_threads(cost)), _SHARE)
     n_pieces, job = count_chunks(n, chunk), (model.y, model.p, model.w, surveyed, positions, chunk)
-    counts = np.zeros((n_pieces, 1 << min(n.bit_length() - 5, 15)), np.intp)
+    counts = np.zeros((n_pieces, TOP_HEADS + (1 << min(n.bit_length() - 5, 15))), np.intp)
     launch(deal_keys, n_pieces, cost, *job, _UNPLANNED, counts, _NO_KEYS)
     room = max(_BUCKET, n // _MOST_BUCKETS)
     buckets, cursors, edges = plan_buckets(counts, room)

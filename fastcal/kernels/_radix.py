@@ -28,13 +28,18 @@ from fastcal.kernels._vector import (
     TILE,
     clip,
     exchange,
+    from_bits,
     highest,
     larger,
     lowest,
     shift_right,
     smaller,
+    to_bits,
 )
 from fastcal.kernels._views import as_integers, borrowed, part
+
+TOP_HEADS = 512
+"""Heads beyond a power of two. They part scores piled below the greatest, as confident ones are."""
 
 _EXAMPLES = 256
 _ROUNDS = 8  # of odd-even transposition, which order a cell of as many keys
@@ -42,16 +47,27 @@ _ROUNDS = 8  # of odd-even transposition, which order a cell of as many keys
 
 @helper
 def _usual_range(y: Array, x: Array, w: Any, frame: Frame, tile: Array) -> tuple[int, int]:
-    """A subsample's second least and second greatest key, so that no outlier crowds the rest."""
+    """The keys of a subsample's second least and second greatest distinct score.
+
+    A range that reached an outlier or a heap of zeros would crowd the rest into one bucket.
+    """
     least, low, high, greatest = signed(ABSENT), signed(ABSENT), signed(LEAST), signed(LEAST)
     one = part(tile, 0, 0, 1)
     for at in range(0, x.shape[1], x.shape[1] // _EXAMPLES | 1):
         fill_keys(y, x, w, signed(0), at, frame, one)
-        key = as_key(one[0])
-        if key < ABSENT:
+        key = as_key(one[0]) & -1 << frame[2]
+        if key < ABSENT and key != least and key != greatest:
             low, high = clip(key, least, low), clip(key, high, greatest)
             least, greatest = smaller(least, key), larger(greatest, key)
-    return low, larger(low, high)
+    # With few distinct scores the two meet or cross, and all of them are wanted.
+    return (low, high) if low < high else (smaller(least, greatest), greatest)
+
+
+@helper
+def _nearness(distance: int) -> int:
+    """From 0 to under `TOP_HEADS`, rising by 8 each time that a distance below 2**51 halves."""
+    as_float = from_bits(to_bits(2.0**52) + distance + 1) - 2.0**52
+    return shift_right(to_bits(2.0**51) - to_bits(as_float), 49)
 
 
 @kernel
@@ -61,13 +77,14 @@ def deal_keys(
 ) -> None:  # fmt: skip
     """Put one model's keys at each piece's ``cursors`` for their buckets, which move on.
 
-    ``buckets`` has the bucket of each value of the leading bits. While it is empty, each of those
-    values has its own cursor, and the keys are only counted.
+    ``buckets`` has the bucket of each head, a number that rises with the key's leading bits. While
+    it is empty, each head has its own cursor, and the keys are only counted.
     """
     frame, n_heads = key_frame(survey, x.shape[1], positions), buckets.size or cursors.shape[1]
     tile = tiles(2)
     heads, (low, high) = as_integers(tile[1]), _usual_range(y, x, w, frame, tile)
-    shift = larger(bit_length(high - low) + 1 - bit_length(n_heads), 0)
+    shift = larger(bit_length(high - low) + 1 - bit_length(n_heads - TOP_HEADS), 0)
+    spare_bits = larger(bit_length(high - low) - 51, 0)
     for piece in range(first, last):
         _, start, stop = locate_piece(piece, x.shape[1], chunk)
         own = part(cursors, piece, 0, cursors.shape[1])
@@ -75,7 +92,9 @@ def deal_keys(
             made = part(tile, 0, 0, smaller(TILE, stop - at))
             fill_keys(y, x, w, signed(0), at, frame, made)
             for i in range(made.size):
-                heads[i] = shift_right(clip(as_key(made[i]), low, high) - low, shift)
+                key = clip(as_key(made[i]), low, high)
+                nearness = _nearness(shift_right(high - key, spare_bits))
+                heads[i] = shift_right(key - low, shift) + nearness
             for i in range(0 if buckets.size else made.size):
                 own[np.uint64(heads[i])] += 1
             for i in range(made.size if buckets.size else 0):
@@ -90,7 +109,7 @@ def deal_keys(
 def plan_buckets(counts: Array, room: int) -> tuple[Array, Array, Array]:
     """From `deal_keys`' counts, its buckets and cursors, and each bucket's start and stop.
 
-    Neighbouring values of the leading bits share a bucket while it has ``room``.
+    Neighbouring heads share a bucket while it has ``room``.
     """
     n_pieces, n_heads = counts.shape
     buckets, cursors = np.empty(n_heads, np.uint32), integers((n_pieces, n_heads))

@@ -72,6 +72,7 @@ SHAPES = {
     "neighbours": lambda x: 0.5 + (x * 1000).round() * 2.0**-53,
     "clusters within clusters": lambda x: 1 - x**40,
     "narrow beside zeros": lambda x: np.where(x < 0.1, 0.0, 0.5 + x / 1000),
+    "narrow beside negatives": lambda x: np.where(x < 0.02, -x, 3 + x / 100),
     "infinite": lambda x: np.select([x < 0.01, x > 0.99], [-np.inf, np.inf], x - 0.5),
     "half missing": lambda x: np.where(x < 0.5, np.nan, x),
     "nearly all missing": lambda x: np.where(x < 0.9999, np.nan, x),
