@@ -47,11 +47,8 @@ def _find_gains(ordered: Ordered, row: int, start: int, stakes: Any, gains: Arra
 
 @helper
 def _gain(p: float, outcome: int, weight: float, stakes: Any, case: int) -> tuple[float, bool]:
-    worth, price, rate = (
-        stake_at(stakes[0], case),
-        stake_at(stakes[1], case),
-        stake_at(stakes[2], case),
-    )
+    value, cost, success_rate = stakes
+    worth, price, rate = stake_at(value, case), stake_at(cost, case), stake_at(success_rate, case)
     gross = expected_return(np.float64(outcome), worth, rate)
     return weight * (gross - price), expected_return(p, worth, rate) > price
 
