@@ -4,7 +4,7 @@ import os as _os
 import typing as _typing
 from importlib import import_module as _import_module
 
-__version__ = "0.1.1"
+__version__ = "0.1.2"
 
 _IMPORT_PID = _os.getpid()  # tells kernels, which load later, of a fork in between
 
