@@ -132,7 +132,7 @@ def plan_buckets(counts: Array, room: int) -> tuple[Array, Array, Array]:
 
 
 @helper
-def _spread(keys: Array, start: int, stop: int, work: tuple[Array, ...], top: int) -> int:
+def _sort_stretch(keys: Array, start: int, stop: int, work: tuple[Array, ...], top: int) -> int:
     """Sort a stretch but for its crowded cells, which join the stack; give its new height."""
     spare, cells, cursors, stack = work
     own, n = keys[start:stop], stop - start
@@ -190,4 +190,4 @@ def sort_buckets(
         stack[0], stack[1] = edges[bucket], edges[bucket + 1]
         top = 2 if stack[1] - stack[0] <= most else 0
         while top:
-            top = _spread(keys, stack[top - 2], stack[top - 1], work, top - 2)
+            top = _sort_stretch(keys, stack[top - 2], stack[top - 1], work, top - 2)

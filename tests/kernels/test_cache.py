@@ -48,7 +48,9 @@ def test_a_second_process_compiles_nothing_for_any_function():
     code = """
         from numba.core import event
         import fastcal
+        from fastcal.kernels import _serial
         from tests.support import FITS, METRICS, POOLS, call, forecasts
+        _serial._STALL = float("inf")  # or a busy machine decides which calls use threads
         with event.install_recorder("numba:compile") as compilations:
             for n in (100, 600_000):
                 y, p = forecasts(n)
