@@ -24,7 +24,7 @@ def transform_rows(
 
     ``shape`` and ``name`` only word errors.
     """
-    omit = nan_policy != "raise" and omits_missing(nan_policy)
+    omit = omits_missing(nan_policy)
     out = np.empty((n_rows, rows.shape[1]))
     n_pieces = n_rows * count_chunks(rows.shape[1])
     status = launch(curve, n_pieces, 4 * out.size, frozen(rows), domain, settings, out)

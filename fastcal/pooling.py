@@ -24,7 +24,7 @@ def _pool(
     """``setting`` is the proportion to trim, or the ``eps`` of a mean on the scale ``kind``."""
     if type(P) is not np.ndarray and holds_dask(P):
         return _pool_lazily(kind, setting, P, weights, model_axis, normalize, nan_policy)
-    models, omit = Models(P, model_axis), nan_policy != "raise" and omits_missing(nan_policy)
+    models, omit = Models(P, model_axis), omits_missing(nan_policy)
     n_models = len(models.rows)
     if weights is not None:
         weights = models.read_weights(weights)

@@ -101,25 +101,25 @@ def _t_quantile(freedom: int) -> float:
 
 
 def summarise(methods: list[BinnedMetrics], baseline: BinnedMetrics) -> list[Summary]:
-    """Each method's scores, set against the baseline's on the same cases."""
+    """Each method's scores, set adifferencest the baseline's on the same cases."""
     metrics, n = list(vars(baseline)), len(baseline.ece)
-    scores = np.array([[*vars(own).values()] for own in methods]).reshape(-1, len(metrics), n)
+    scores = np.array([[*vars(own).values()] for own in methods])
     ece, brier = (scores[:, metrics.index(name)] for name in ("ece", "brier"))
     # A pool of one model differs from that model by rounding alone, which is no win.
-    gains = np.round(ece - baseline.ece, 13)
-    spreads = np.std([ece, brier, gains], axis=2, ddof=1).T.tolist() if n > 1 else None
-    wins, mean_gains = (gains < 0).mean(axis=1).tolist(), gains.mean(axis=1).tolist()
+    differences = np.round(ece - baseline.ece, 13)
+    spreads = np.std([ece, brier, differences], axis=2, ddof=1).T.tolist() if n > 1 else None
+    wins, shifts = (differences < 0).mean(axis=1).tolist(), differences.mean(axis=1).tolist()
     reach = float(_t_quantile(n - 1)) / math.sqrt(n) if n > 1 else 0.0
     summaries = []
     for k, row in enumerate(scores.mean(axis=2).tolist()):
         means = dict(zip(metrics, row, strict=True))
-        ece_sd, brier_sd, gain_sd = spreads[k] if spreads else (None, None, None)
+        ece_sd, brier_sd, shift_sd = spreads[k] if spreads else (None, None, None)
         summaries.append(
             Summary(
                 ece_low=None if ece_sd is None else max(means["ece"] - reach * ece_sd, 0.0),
                 ece_high=None if ece_sd is None else min(means["ece"] + reach * ece_sd, 1.0),
                 win_rate=None if methods[k] is baseline else wins[k],
-                cohens_d=mean_gains[k] / gain_sd if gain_sd else None,
+                cohens_d=shifts[k] / shift_sd if shift_sd else None,
                 brier_sd=brier_sd,
                 **means,
             )
